@@ -1,0 +1,3 @@
+_BASE_: sample_mask_rcnn.yaml
+ADAPT:
+  SCENARIO: adapted

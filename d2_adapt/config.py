@@ -1,0 +1,40 @@
+"""The ADAPT section of a Detectron2 config. docs/detectron2.md describes each key."""
+
+from detectron2.config import CfgNode
+
+from pixel_adapt.methods import DEFAULT_METHOD
+
+
+def add_adapt_config(cfg: CfgNode) -> None:
+    def images(**more: str) -> dict[str, object]:
+        return {"IMAGES": "", "MATCH": (), **more}
+
+    cfg.ADAPT = CfgNode(
+        {
+            "SCENARIO": "adapted",
+            "ADAPTER": "",
+            "METHOD": DEFAULT_METHOD,
+            "DATA_ROOT": "",
+            "MASK_CLASS": "object",
+            "SOURCE": {"TRAIN": images(LABELS=""), "TEST": images(LABELS=""), "SPARE": images()},
+            "TARGET": images(DISTORTION="") | {"TRAIN": images(LABELS=""), "TEST": images(LABELS="")},
+            "SAMPLE": {"HEIGHT": 256, "WIDTH": 512, "TRAIN": 400, "VAL": 60, "TEST": 40},
+            "CLEAN": {"MAX_ITER": 0, "BASE_LR": 0.001, "STEPS": ()},
+            "OPTIMIZER": "SGD",
+            "TRAIN_MAPPER": "AdaptTrainMapper",
+            "TEST_MAPPER": "AdaptTestMapper",
+            "PREVIEW_PERIOD": 1000,
+        }
+    )
+
+
+def with_values(cfg: CfgNode, values: dict[str, object]) -> CfgNode:
+    """A copy with other values under dotted keys. Unlike `merge_from_list`, it never evaluates a string."""
+    cfg = cfg.clone()
+    for key, value in values.items():
+        *sections, name = key.split(".")
+        node = cfg
+        for section in sections:
+            node = node[section]
+        node[name] = value
+    return cfg

@@ -1,0 +1,94 @@
+"""From a YAML file and KEY VALUE pairs to a checked config."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from detectron2.config import CfgNode, get_cfg
+
+from d2_adapt.config import add_adapt_config, with_values
+from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.runs.folder import flatten
+from pixel_adapt.runs.shipped_configs import find_config
+
+
+def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
+    path = find_config(name, ".yaml")
+    if len(pairs) % 2:
+        raise InputError(
+            f"Settings come as KEY VALUE pairs after all options, and these do not pair up: {' '.join(pairs)}"
+        )
+    cfg = get_cfg()
+    add_adapt_config(cfg)
+    cfg.MODEL.DEVICE = "auto"
+    cfg.OUTPUT_DIR = str(Path("output", path.stem))
+    cfg = _merged(cfg, _read_with_bases(path, ()), str(path))
+    cfg = _merged(cfg, dict(zip(pairs[::2], pairs[1::2], strict=True)), "The command line")
+    if cfg.MODEL.DEVICE == "auto":
+        cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+    if cfg.MODEL.DEVICE.startswith("cuda") and not torch.cuda.is_available():
+        raise InputError("MODEL.DEVICE is cuda, but PyTorch finds no GPU. Set MODEL.DEVICE to auto or cpu.")
+    return cfg
+
+
+def _read_with_bases(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """Dotted keys and their values. A `_BASE_` lies beside the file or is the name of a shipped config."""
+    if path.resolve() in children:
+        raise InputError(f"{path} inherits from itself. Change its _BASE_.")
+    try:
+        with path.open("rb") as file:
+            own = yaml.safe_load(file)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(own, dict):
+        raise InputError(f"{path} must hold KEY: VALUE lines, as the shipped configs do.")
+    bases = own.pop("_BASE_", [])
+    values: dict[str, Any] = {}
+    for base in map(str, bases if isinstance(bases, list) else [bases]):
+        beside = path.parent / base
+        is_beside = beside.is_file() and beside.resolve() != path.resolve()
+        values |= _read_with_bases(beside if is_beside else find_config(base, ".yaml"), (*children, path.resolve()))
+    return values | flatten(own)
+
+
+def _merged(cfg: CfgNode, values: Mapping[str, Any], origin: str) -> CfgNode:
+    defaults = flatten(cfg)
+    typed = {}
+    for key, value in values.items():
+        if key in defaults:
+            typed[key] = _like(defaults[key], value, f"{origin}: {key}")
+        elif not any(known.startswith(f"{key}.") for known in defaults):
+            raise InputError(f"{origin}: {unknown_name('key', key, defaults)}")
+        elif value is not None:
+            inner = [known for known in defaults if known.startswith(f"{key}.")]
+            raise InputError(f"{origin}: {key} is a section. Set the keys in it, such as {inner[0]}.")
+    return with_values(cfg, typed)
+
+
+def _like(default: object, value: Any, where: str) -> object:
+    """`value` in the type of the key's default, so that 1 serves as 1.0, a folder 2024 as text and x as [x]."""
+    if isinstance(default, str) and not isinstance(value, list):
+        return "" if value is None else str(value)
+    if isinstance(value, str):
+        value = _parsed(value)
+    if isinstance(default, list):
+        return tuple(value) if isinstance(value, list | tuple) else () if value in (None, "") else (value,)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if is_number and isinstance(default, float):
+        return float(value)
+    if is_number and type(default) is int and float(value).is_integer():
+        return int(value)
+    if default is None or type(value) is type(default):
+        return value
+    expected = {bool: "True or False", int: "a whole number", float: "a number", str: "text"}[type(default)]
+    raise InputError(f"{where} must be {expected}, not {value!r}.")
+
+
+def _parsed(text: str) -> object:
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
+    except (ValueError, SyntaxError):
+        return text

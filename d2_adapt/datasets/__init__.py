@@ -1,0 +1,1 @@
+"""Labelled datasets from the config alone."""

@@ -1,0 +1,1 @@
+"""Mask AP, in memory, on any subset and any number of ranks."""

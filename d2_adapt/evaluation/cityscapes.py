@@ -1,0 +1,78 @@
+"""Cityscapes mAP: overlaps are counted here, and cityscapesscripts matches and averages them."""
+
+import copy
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cityscapesscripts.evaluation import evalInstanceLevelSemanticLabeling as official
+from cityscapesscripts.helpers.labels import id2label, labels
+from detectron2.structures import Instances
+
+from d2_adapt.datasets.cityscapes import CLASSES, label_id
+from d2_adapt.evaluation.evaluator import MaskEvaluator
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.masks import read_mask
+from pixel_adapt.runs.record import Scores
+
+VOID_IDS = [label.id for label in labels if label.ignoreInEval and label.id >= 0]
+
+
+class CityscapesMaskEvaluator(MaskEvaluator):
+    """Needs `instance_ids_file` in each record, as our Cityscapes loader sets it."""
+
+    def reduce(self, record: dict[str, Any], predicted: Instances) -> dict[str, Any]:
+        """One image's entry in the official script's table of matches."""
+        ids = read_mask(Path(record["instance_ids_file"]))[0].ravel()
+        areas = np.bincount(ids, minlength=max(VOID_IDS) + 1)
+        matches = _no_matches()
+        for value in map(int, np.flatnonzero(areas)):
+            if (name := id2label[label_id(value)].name) in CLASSES:
+                truth = {"instID": value, "pixelCount": int(areas[value]), "medDist": -1, "distConf": 0.0}
+                matches["groundTruth"][name].append(truth | {"matchedPred": []})
+        found = zip(
+            predicted.pred_masks.numpy(), predicted.pred_classes.tolist(), predicted.scores.tolist(), strict=True
+        )
+        for mask, number, confidence in found:
+            name, covered = self.classes[number], ids[mask.ravel().astype(bool, copy=False)]
+            if name not in CLASSES or not covered.size:
+                continue
+            overlaps = np.bincount(covered, minlength=len(areas))
+            guess = {
+                "pixelCount": covered.size,
+                "confidence": confidence,
+                "voidIntersection": int(overlaps[VOID_IDS].sum()),
+            }
+            touched = []
+            for truth in matches["groundTruth"][name]:
+                if shared := int(overlaps[truth["instID"]]):
+                    touched.append(truth | {"matchedPred": None, "intersection": shared})
+                    truth["matchedPred"].append(guess | {"intersection": shared})
+            matches["prediction"][name].append(guess | {"matchedGt": touched})
+        return matches
+
+    def score(self, results: dict[Any, Any]) -> Scores:
+        settings = copy.copy(official.args)
+        settings.instLabels = CLASSES
+        # The script crashes on a class whose predictions are all ignored. One false prediction
+        # that ranks below all others prevents that, and adds no area under the curve.
+        padding = _no_matches()
+        for guesses in padding["prediction"].values():
+            guesses.append({"pixelCount": 1, "confidence": -np.inf, "voidIntersection": 0, "matchedGt": []})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Mean of empty slice")
+            averages = official.computeAverages(official.evaluateMatches(results | {None: padding}, settings), settings)
+        if np.isnan(averages["allAp"]):
+            raise InputError("The test set has no instance of 100 pixels or more, which Cityscapes mAP needs.")
+        classes = {
+            name: {"AP": 100 * float(figures["ap"]), "AP50": 100 * float(figures["ap50%"])}
+            for name, figures in averages["classes"].items()
+            if not np.isnan(figures["ap"])
+        }
+        overall = {"AP": 100 * float(averages["allAp"]), "AP50": 100 * float(averages["allAp50%"])}
+        return {"metric": "Cityscapes mAP", "main": "AP", **overall, "classes": classes}
+
+
+def _no_matches() -> dict[str, dict[str, list[dict[str, Any]]]]:
+    return {side: {name: [] for name in CLASSES} for side in ("groundTruth", "prediction")}

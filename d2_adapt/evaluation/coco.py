@@ -1,0 +1,73 @@
+"""COCO mask AP through pycocotools."""
+
+import contextlib
+import io
+from typing import Any
+
+import numpy as np
+from detectron2.structures import Instances
+from pycocotools import mask as mask_util
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from d2_adapt.datasets.coco import to_rle
+from d2_adapt.evaluation.evaluator import MaskEvaluator
+from pixel_adapt.runs.record import Scores
+
+_AP50, _AP75 = 0, 5  # indices of pycocotools' IoU thresholds
+
+
+class CocoMaskEvaluator(MaskEvaluator):
+    """Takes the truth from the dataset's records, so it needs no JSON file."""
+
+    def reduce(self, record: dict[str, Any], predicted: Instances) -> list[dict[str, Any]]:
+        masks = [mask_util.encode(np.asfortranarray(mask, np.uint8)) for mask in predicted.pred_masks.numpy()]
+        return [
+            {"segmentation": mask, "category_id": number, "score": score}
+            for mask, number, score in zip(
+                masks, predicted.pred_classes.tolist(), predicted.scores.tolist(), strict=True
+            )
+        ]
+
+    def score(self, results: dict[Any, Any]) -> Scores:
+        records = [self.records[image_id] for image_id in results]
+        with contextlib.redirect_stdout(io.StringIO()):
+            truth = self._index(records, [record["annotations"] for record in records])
+            evaluation = COCOeval(truth, self._index(records, list(results.values())), "segm")
+            evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [100]
+            evaluation.evaluate()
+            evaluation.accumulate()
+        # (IoU threshold, class); -1 marks a class with no object.
+        precision = 100 * evaluation.eval["precision"][..., 0, 0].mean(axis=1)
+        present = np.flatnonzero(precision[0] >= 0)
+
+        def figures(numbers: Any) -> dict[str, float]:
+            chosen = precision[:, numbers]
+            return {
+                "AP": float(chosen.mean()),
+                "AP50": float(chosen[_AP50].mean()),
+                "AP75": float(chosen[_AP75].mean()),
+            }
+
+        classes = {self.classes[number]: figures([number]) for number in present}
+        return {"metric": "COCO mask AP", "main": "AP", **figures(present), "classes": classes}
+
+    def _index(self, records: list[dict[str, Any]], items_by_image: list[list[dict[str, Any]]]) -> COCO:
+        images, annotations = [], list[dict[str, Any]]()
+        for image_id, (record, items) in enumerate(zip(records, items_by_image, strict=True)):
+            images.append({"id": image_id, "height": record["height"], "width": record["width"]})
+            for item in items:
+                rle = to_rle(item["segmentation"], record["height"], record["width"])
+                # pycocotools takes id 0 for "no match".
+                own = {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "segmentation": rle,
+                    "area": mask_util.area(rle),
+                }
+                annotations.append({"iscrowd": 0} | item | own)
+        index = COCO()
+        categories = [{"id": number} for number in range(len(self.classes))]
+        index.dataset = {"images": images, "annotations": annotations, "categories": categories}
+        index.createIndex()
+        return index

@@ -1,0 +1,46 @@
+"""What the two metrics share: a result for each image on every rank, then scores on the main one."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from detectron2.data import DatasetCatalog, MetadataCatalog
+from detectron2.evaluation import DatasetEvaluator
+from detectron2.structures import Instances
+from detectron2.utils import comm
+
+from pixel_adapt.runs.record import Scores
+
+
+class MaskEvaluator(DatasetEvaluator, ABC):
+    """Scores a registered dataset's images that were processed, and writes no file."""
+
+    def __init__(self, dataset_name: str) -> None:
+        self.records = {record["image_id"]: record for record in DatasetCatalog.get(dataset_name)}
+        self.classes: list[str] = MetadataCatalog.get(dataset_name).thing_classes
+        self.reset()
+
+    def reset(self) -> None:
+        self._results: dict[Any, Any] = {}
+        self.scores: Scores = {}
+
+    def process(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> None:
+        for sample, output in zip(inputs, outputs, strict=True):
+            record = self.records[sample["image_id"]]
+            self._results[sample["image_id"]] = self.reduce(record, output["instances"].to("cpu"))
+
+    def evaluate(self) -> dict[str, dict[str, float]]:
+        """Detectron2's form of the scores. `self.scores` then holds the form of a run record."""
+        parts = comm.gather(self._results, dst=0)
+        if not comm.is_main_process():
+            return {}
+        self.scores = self.score({image_id: result for part in parts for image_id, result in part.items()})
+        overall = {name: value for name, value in self.scores.items() if isinstance(value, float)}
+        return {"segm": overall | {f"AP-{name}": figures["AP"] for name, figures in self.scores["classes"].items()}}
+
+    @abstractmethod
+    def reduce(self, record: dict[str, Any], predicted: Instances) -> Any:
+        """What scoring needs of one image's predictions: small and picklable."""
+
+    @abstractmethod
+    def score(self, results: dict[Any, Any]) -> Scores:
+        """Scores from what `reduce` gave for each image id. Classes with no labelled object are left out."""

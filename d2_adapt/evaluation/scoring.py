@@ -1,0 +1,34 @@
+"""Run a model over a plan's test sets."""
+
+from collections.abc import Mapping
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.data import build_detection_test_loader
+from detectron2.evaluation import inference_context
+
+from d2_adapt.config import with_values
+from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
+from d2_adapt.evaluation.coco import CocoMaskEvaluator
+from d2_adapt.mappers import build_mapper
+from d2_adapt.plan import TestSet
+from pixel_adapt import console
+from pixel_adapt.runs.record import Scores
+
+
+def score_model(cfg: CfgNode, model: torch.nn.Module, tests: Mapping[str, TestSet], title: str) -> dict[str, Scores]:
+    """Scores by role. Every rank must call it; only the main one gets figures."""
+    scores = {}
+    for role, test in tests.items():
+        name = test.dataset.register()
+        mapper = build_mapper(with_values(cfg, {"ADAPT.TARGET.DISTORTION": test.distortion}), is_train=False)
+        loader = build_detection_test_loader(
+            test.dataset.records, mapper=mapper, num_workers=cfg.DATALOADER.NUM_WORKERS
+        )
+        evaluator = (CityscapesMaskEvaluator if test.dataset.is_cityscapes else CocoMaskEvaluator)(name)
+        with inference_context(model), torch.no_grad():
+            for inputs in console.track(loader, f"Scoring {title} on {role} images", len(loader)):
+                evaluator.process(inputs, model(inputs))
+        evaluator.evaluate()
+        scores[role] = evaluator.scores
+    return scores

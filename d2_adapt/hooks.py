@@ -1,0 +1,83 @@
+"""Hooks for previews, progress and the run record."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from detectron2.engine import HookBase
+from detectron2.structures import BitMasks, PolygonMasks
+
+from pixel_adapt import console
+from pixel_adapt.files.images import write_png
+from pixel_adapt.runs.previews import overlay, side_by_side
+from pixel_adapt.runs.record import RunRecord
+
+Batch = list[dict[str, Any]]
+
+
+class WatchedLoader:
+    """Passes a loader's batches on, and keeps the latest for `PreviewHook`."""
+
+    def __init__(self, loader: Iterable[Batch]) -> None:
+        self._loader = loader
+        self.latest: Batch = []
+
+    def __iter__(self) -> Iterator[Batch]:
+        # Not a generator: workers must start, and take their seeds, as soon as the trainer asks.
+        return map(self._keep, iter(self._loader))
+
+    def _keep(self, batch: Batch) -> Batch:
+        self.latest = batch
+        return batch
+
+
+class PreviewHook(HookBase):
+    """Saves the first images of the very batch that the network was fed, with their labels."""
+
+    def __init__(self, loader: WatchedLoader, folder: Path, period: int, bgr: bool, count: int = 2) -> None:
+        self._loader, self._folder, self._period, self._bgr, self._count = loader, folder, period, bgr, count
+
+    def after_step(self) -> None:
+        if self.trainer.iter % self._period:
+            return
+        for index, sample in enumerate(self._loader.latest[: self._count]):
+            pixels = sample["image"].numpy()[:: -1 if self._bgr else 1].transpose(1, 2, 0).copy()
+            masks = getattr(sample["instances"], "gt_masks", None)
+            if isinstance(masks, PolygonMasks):
+                masks = BitMasks.from_polygon_masks(masks, *pixels.shape[:2])
+            labels = np.zeros(pixels.shape[:2], np.uint16)
+            for number, mask in enumerate(masks.tensor.numpy() if masks else [], 1):
+                labels[mask] = number
+            sheet = side_by_side({"network input": pixels, "labels": overlay(pixels, labels)})
+            write_png(self._folder / f"iteration_{self.trainer.iter:06d}_{index}.png", sheet)
+
+
+class ProgressHook(HookBase):
+    def __init__(self, title: str) -> None:
+        self._title, self._bar = title, ExitStack()
+
+    def before_train(self) -> None:
+        bar = console.progress(self._title, self.trainer.max_iter, self.trainer.start_iter)
+        self._advance = self._bar.enter_context(bar)
+
+    def after_step(self) -> None:
+        self._advance(f"loss {self.trainer.storage.history('total_loss').median(20):.2f}")
+
+    def after_train(self) -> None:
+        self._bar.close()
+
+
+class RunRecordHook(HookBase):
+    """Writes the record when training has finished. Detectron2 also calls `after_train` after a crash."""
+
+    def __init__(self, make_record: Callable[[], RunRecord], path: Path | None) -> None:
+        """Every rank makes the record, since that scores the model; the one with a `path` writes it."""
+        self._make_record, self._path = make_record, path
+
+    def after_train(self) -> None:
+        if self.trainer.iter >= self.trainer.max_iter:
+            record = self._make_record()
+            if self._path:
+                record.write(self._path)

@@ -1,0 +1,87 @@
+"""Masks and overlays for new images: the Detectron2 side of `pixel-adapt predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from detectron2.structures import Instances
+
+from d2_adapt.config import with_values
+from d2_adapt.config_loading import load_config
+from d2_adapt.mappers import build_mapper
+from d2_adapt.run import CONFIG_NAME
+from d2_adapt.weights import load_model
+from pixel_adapt import console
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.atomic import write_json
+from pixel_adapt.files.batches import plan_outputs, refuse_to_overwrite, report_failures
+from pixel_adapt.files.images import read_image, write_png
+from pixel_adapt.runs.host_log import log_to_file
+from pixel_adapt.runs.previews import overlay, side_by_side
+from pixel_adapt.runs.record import read_record
+
+MIN_SCORE = 0.5
+
+
+def predict(run_dir: Path, source: Path, output: Path) -> None:
+    record, plan = read_record(run_dir), plan_outputs(source, output)
+    cfg = load_config(str(run_dir / CONFIG_NAME), ["MODEL.DEVICE", "auto"])
+    # New images already come from the target, so no distortion applies.
+    cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", "MODEL.ROI_HEADS.SCORE_THRESH_TEST": MIN_SCORE})
+    weights = {"baseline_masks": record.baseline_weights, "masks": record.weights}
+    models = {folder: load_model(cfg, run_dir / file["file"]).eval() for folder, file in weights.items() if file}
+    refuse_to_overwrite(plan, (output / folder / name for folder in (*models, "overlays") for name in plan.values()))
+    mapper, classes = build_mapper(cfg, is_train=False), record.data["classes"]
+
+    def predict_one(path: Path) -> InputError | None:
+        try:
+            image, sample = read_image(path), mapper({"file_name": str(path)})
+        except InputError as error:
+            return error
+        panels = {}
+        for folder, model in models.items():
+            ids, objects = _id_map(model([sample])[0]["instances"].to("cpu"), classes)
+            write_png(output / folder / plan[path], ids)
+            write_json((output / folder / plan[path]).with_suffix(".json"), objects)
+            panels[record.scenario if folder == "masks" else "baseline"] = _draw(image, ids, objects)
+        write_png(output / "overlays" / plan[path], side_by_side(panels))
+        return None
+
+    with torch.no_grad():
+        report_failures(console.track(map(predict_one, plan), "Predicting", len(plan)), len(plan))
+    console.say(f"Masks and overlays for {len(plan)} images are in {output}")
+
+
+def _id_map(found: Instances, classes: list[str]) -> tuple[np.ndarray, list[dict[str, Any]]]:
+    """A uint16 image of instance numbers, where the surer one wins an overlap, and what each number is."""
+    ids, objects = np.zeros(found.image_size, np.uint16), list[dict[str, Any]]()
+    for index in found.scores.argsort(descending=True).tolist():
+        if (free := found.pred_masks[index].numpy() & (ids == 0)).any():
+            ids[free] = len(objects) + 1
+            objects.append(
+                {
+                    "id": len(objects) + 1,
+                    "class": classes[found.pred_classes[index]],
+                    "score": round(float(found.scores[index]), 4),
+                    "box": [round(value, 1) for value in found.pred_boxes.tensor[index].tolist()],
+                }
+            )
+    return ids, objects
+
+
+def _draw(image: np.ndarray, ids: np.ndarray, objects: list[dict[str, Any]]) -> np.ndarray:
+    picture, scale = overlay(image, ids), max(0.35, max(ids.shape) / 2500)
+    for item in objects:
+        corner = (int(item["box"][0]), max(int(item["box"][1]) - 2, int(25 * scale)))
+        for colour, thickness in (((0, 0, 0), 2 + int(3 * scale)), ((255, 255, 255), 1 + int(scale))):
+            text = f"{item['class']} {item['score']:.2f}"
+            cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, thickness, cv2.LINE_AA)
+    return picture
+
+
+if __name__ == "__main__":
+    with console.command(), log_to_file(None):
+        predict(*map(Path, sys.argv[1:]))

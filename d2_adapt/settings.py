@@ -1,0 +1,67 @@
+"""Which settings decide a run's result, and which are valid for the training tool."""
+
+from pathlib import Path
+from typing import Any
+
+from detectron2.config import CfgNode
+
+from d2_adapt.augmentation import is_bgr
+from d2_adapt.mappers import mapper_class
+from d2_adapt.scenario import check_scenario
+from d2_adapt.trainer import OPTIMIZERS
+from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.files.digests import file_digest
+from pixel_adapt.runs.folder import flatten
+
+STARTING_WEIGHTS = "the starting weights"
+TEST_DATA = "the test data"
+
+_NO_EFFECT = (
+    "OUTPUT_DIR",
+    "MODEL.DEVICE",
+    "DATALOADER.NUM_WORKERS",
+    "SOLVER.CHECKPOINT_PERIOD",
+    "TEST.EVAL_PERIOD",
+    "ADAPT.PREVIEW_PERIOD",
+)
+# These name files, which count by their contents instead.
+_PATHS = (
+    "MODEL.WEIGHTS",
+    "DATASETS.T",
+    "ADAPT.ADAPTER",
+    "ADAPT.METHOD",
+    "ADAPT.DATA_ROOT",
+    "ADAPT.SOURCE.",
+    "ADAPT.TARGET.",
+    "ADAPT.SAMPLE.",
+)
+_SCHEDULE = ("SOLVER.MAX_ITER", "SOLVER.STEPS")
+_TESTING = ("TEST.", "INPUT.MIN_SIZE_TEST", "INPUT.MAX_SIZE_TEST", "MODEL.ROI_HEADS.SCORE_THRESH_TEST", TEST_DATA)
+
+
+def deciding_settings(cfg: CfgNode, weights: Path | None) -> dict[str, Any]:
+    settings = {key: value for key, value in flatten(cfg).items() if not key.startswith(_NO_EFFECT + _PATHS)}
+    return settings | {STARTING_WEIGHTS: weights and file_digest(weights)}
+
+
+def affects_testing_only(key: str) -> bool:
+    return key.startswith(_TESTING)
+
+
+def may_change_on_resume(key: str) -> bool:
+    return key in _SCHEDULE or affects_testing_only(key)
+
+
+def check_settings(cfg: CfgNode) -> None:
+    """The checks that need no file but an adapter's."""
+    check_scenario(cfg)
+    is_bgr(cfg.INPUT.FORMAT)
+    mapper_class(cfg.ADAPT.TRAIN_MAPPER)
+    mapper_class(cfg.ADAPT.TEST_MAPPER)
+    if cfg.ADAPT.OPTIMIZER not in OPTIMIZERS:
+        raise unknown_name("ADAPT.OPTIMIZER", cfg.ADAPT.OPTIMIZER, OPTIMIZERS)
+    if not cfg.MODEL.MASK_ON:
+        raise InputError("This tool trains and scores instance masks. Set MODEL.MASK_ON True.")
+    for key in ("MAX_ITER", "IMS_PER_BATCH", "CHECKPOINT_PERIOD"):
+        if cfg.SOLVER[key] < 1:
+            raise InputError(f"SOLVER.{key} must be 1 or more. For no fine-tuning, use ADAPT.SCENARIO baseline.")

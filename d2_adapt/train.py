@@ -1,0 +1,69 @@
+"""The command behind `tools/train_net.py` and `pixel-adapt train-net`."""
+
+import argparse
+from collections.abc import Sequence
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import launch
+from detectron2.utils import comm
+
+from d2_adapt.config_loading import load_config
+from d2_adapt.plan import make_plan
+from d2_adapt.run import Run
+from d2_adapt.settings import check_settings
+from d2_adapt.weights import find_weights
+from pixel_adapt import console
+from pixel_adapt.errors import InputError
+from pixel_adapt.runs.host_log import log_to_file
+from pixel_adapt.runs.results_table import print_results
+
+SAMPLE_NOTE = (
+    "\nThis was generated sample data. For your own, copy configs/own/mask_rcnn.yaml and fill in your folders;\n"
+    "docs/your-camera.md walks through it."
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    args = _parser().parse_intermixed_args(arguments)
+    with console.command(), log_to_file(None):
+        cfg = load_config(args.config_file, args.pairs)
+        check_settings(cfg)
+        if args.num_gpus * args.num_machines > 1 and args.num_gpus > torch.cuda.device_count():
+            raise InputError(f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}. Lower it.")
+    launch(_run_rank, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (cfg, args))
+
+
+def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
+    with console.command(), log_to_file(None):
+        console.set_visible(comm.is_main_process())
+        torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
+        # A config's MODEL.WEIGHTS is where training starts. Only one typed beside --eval-only is meant to be scored.
+        needs_weights = not args.eval_only or ("MODEL.WEIGHTS" in args.pairs[::2] and not args.resume)
+        weights = find_weights(cfg) if needs_weights else None
+        run = Run(make_plan(cfg))
+        record, place = run.evaluate(weights) if args.eval_only else (run.train(weights, args.resume), run.folder)
+        if record and comm.is_main_process():
+            print_results(record)
+            print(f"\nResults are in {place}")
+            if run.plan.is_sample:
+                print(SAMPLE_NOTE)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("train-net", description="Train or evaluate Mask R-CNN through an adapter.")
+    parser.add_argument("--config-file", required=True, metavar="FILE", help="a path, or a shipped config's name")
+    parser.add_argument("--resume", action="store_true", help="carry on in OUTPUT_DIR, also with a longer schedule")
+    parser.add_argument(
+        "--eval-only", action="store_true", help="score the run's checkpoint, or a MODEL.WEIGHTS given here"
+    )
+    parser.add_argument("--num-gpus", type=int, default=1, metavar="N", help="on each machine")
+    parser.add_argument("--num-machines", type=int, default=1, metavar="N")
+    parser.add_argument("--machine-rank", type=int, default=0, metavar="N")
+    parser.add_argument("--dist-url", default="auto", metavar="URL", help="tcp://HOST:PORT of machine 0")
+    parser.add_argument("pairs", nargs="*", metavar="KEY VALUE", help="settings that replace the config's")
+    return parser
+
+
+if __name__ == "__main__":
+    main()

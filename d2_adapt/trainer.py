@@ -1,0 +1,95 @@
+"""The one trainer behind the clean model and every scenario."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.data import build_detection_train_loader
+from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.solver.build import get_default_optimizer_params, maybe_add_gradient_clipping
+from detectron2.utils import comm
+from detectron2.utils.env import seed_all_rng
+
+from d2_adapt.augmentation import is_bgr
+from d2_adapt.evaluation.scoring import score_model
+from d2_adapt.hooks import PreviewHook, ProgressHook, WatchedLoader
+from d2_adapt.mappers import build_mapper
+from d2_adapt.plan import TestSet
+from d2_adapt.weights import Checkpointer, last_checkpoint
+from pixel_adapt import console
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.digests import seed_for
+
+OPTIMIZERS = ("SGD", "ADAMW")
+
+
+def run_seed(cfg: CfgNode) -> int:
+    """SEED, or one that all ranks share if it is negative."""
+    return cfg.SEED if cfg.SEED >= 0 else comm.all_gather(secrets.randbits(31))[0]
+
+
+class AdaptTrainer(DefaultTrainer):
+    """Trains from MODEL.WEIGHTS, or carries on from the last checkpoint in OUTPUT_DIR."""
+
+    def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet]) -> None:
+        self._title, self._tests = title, tests
+        checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
+        done = torch.load(checkpoint, "cpu", weights_only=True)["iteration"] + 1 if checkpoint else 0
+        if done > self.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER:
+            raise InputError(
+                f"{checkpoint} is at iteration {done}, past SOLVER.MAX_ITER. Raise that, or use --eval-only."
+            )
+        if checkpoint:
+            console.say(f"Carrying on from iteration {done}")
+        # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
+        seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
+        super().__init__(cfg)
+        self.checkpointer.load(str(checkpoint or cfg.MODEL.WEIGHTS), checkpointables=None if checkpoint else [])
+        self.start_iter = done
+
+    def train(self) -> None:
+        try:
+            super().train()
+        except FloatingPointError as error:
+            raise InputError(
+                f"{self._title} diverged at iteration {self.iter}. Lower the learning rate: SOLVER.BASE_LR, or "
+                "ADAPT.CLEAN.BASE_LR for the clean model."
+            ) from error
+
+    def build_hooks(self) -> list[HookBase | None]:
+        cfg = self.cfg
+        self.checkpointer = Checkpointer(self.model, cfg.OUTPUT_DIR, **self.checkpointer.checkpointables)
+        # The stock evaluation hook also scores the end of a run, which the run record does.
+        stock = [hook for hook in super().build_hooks() if not isinstance(hook, hooks.EvalHook)]
+        periodic = hooks.CallbackHook(after_step=lambda _: self._score_periodically())
+        if not comm.is_main_process():
+            return [*stock, periodic]
+        period = cfg.ADAPT.PREVIEW_PERIOD
+        preview = PreviewHook(self.data_loader, Path(cfg.OUTPUT_DIR, "previews"), period, is_bgr(cfg.INPUT.FORMAT))
+        *others, writer = stock
+        return [ProgressHook(self._title), preview if period > 0 else None, *others, periodic, writer]
+
+    def _score_periodically(self) -> None:
+        done, period = self.iter + 1, self.cfg.TEST.EVAL_PERIOD
+        if period <= 0 or done % period or done == self.max_iter:
+            return
+        for role, scores in score_model(self.cfg, self.model, self._tests, "the model").items():
+            if scores:
+                self.storage.put_scalar(f"{role}/AP", scores["AP"], smoothing_hint=False)
+                console.say(f"Iteration {done}: {scores['metric']} {scores['AP']:.1f} on {role} images")
+        comm.synchronize()
+
+    @classmethod
+    def build_train_loader(cls, cfg: CfgNode) -> WatchedLoader:
+        return WatchedLoader(build_detection_train_loader(cfg, mapper=build_mapper(cfg, is_train=True)))
+
+    @classmethod
+    def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> Any:
+        if cfg.ADAPT.OPTIMIZER == "SGD":
+            return super().build_optimizer(cfg, model)
+        groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
+        adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
+        return adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, foreach=True)

@@ -1,0 +1,81 @@
+"""Finding, loading and saving weights. Detectron2 alone would carry on with random ones."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.checkpoint import DetectionCheckpointer
+from detectron2.config import CfgNode
+from detectron2.modeling import build_model
+from detectron2.utils.file_io import PathManager
+
+from d2_adapt import timm_weights
+from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.files.atomic import atomic_path, write_text
+
+FINAL_WEIGHTS = "model_final.pth"
+
+
+class Checkpointer(DetectionCheckpointer):
+    """Saves atomically, and remembers which of the model's tensors the last load left as they were."""
+
+    unloaded: tuple[str, ...] = ()
+
+    def save(self, name: str, **kwargs: Any) -> None:
+        if self.save_to_disk:
+            state = {key: item.state_dict() for key, item in self.checkpointables.items()}
+            save_weights(self.model, Path(self.save_dir, f"{name}.pth"), **state, **kwargs)
+            write_text(Path(self.save_dir, "last_checkpoint"), f"{name}.pth")
+
+    def _log_incompatible_keys(self, incompatible: Any) -> None:
+        super()._log_incompatible_keys(incompatible)
+        self.unloaded = tuple(key for key in incompatible.missing_keys if not key.endswith("num_batches_tracked"))
+
+
+def save_weights(model: torch.nn.Module, path: Path, **more: Any) -> None:
+    # Through a Python file, a full disk is an OSError.
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        torch.save({"model": model.state_dict(), **more}, file)
+
+
+def last_checkpoint(folder: Path) -> Path | None:
+    tag = folder / "last_checkpoint"
+    path = folder / (tag.read_text().strip() if tag.is_file() else FINAL_WEIGHTS)
+    return path if path.is_file() else None
+
+
+def find_weights(cfg: CfgNode) -> Path | None:
+    """The local file that MODEL.WEIGHTS names, downloaded if need be."""
+    name = cfg.MODEL.WEIGHTS
+    if "://" not in name:
+        if name and not Path(name).expanduser().is_file():
+            raise InputError(f"MODEL.WEIGHTS: there is no file {name}. Check the path.")
+        return Path(name).expanduser() if name else None
+    try:
+        is_timm = name.startswith(timm_weights.PREFIX)
+        return timm_weights.timm_backbone(cfg) if is_timm else Path(PathManager.get_local_path(name))
+    except InputError:
+        raise
+    except Exception as error:  # each download library has errors of its own
+        raise InputError(
+            f"MODEL.WEIGHTS: {name} could not be downloaded ({type(error).__name__}). Check the name and the "
+            "connection, or give the path of a local copy."
+        ) from error
+
+
+def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:
+    """The config's model with the file's weights, which must cover every tensor whose name starts with `needed`."""
+    checkpointer = Checkpointer(build_model(cfg))
+    try:
+        checkpointer.load(str(path), checkpointables=[])
+    except Exception as error:  # unpickling a damaged file can raise anything
+        raise InputError(
+            f"{path} cannot be read as Detectron2 weights ({type(error).__name__}). Give a whole .pth or .pkl file."
+        ) from error
+    if unloaded := [key for key in checkpointer.unloaded if key.startswith(needed)]:
+        raise InputError(
+            f"{path} does not fit this network with {cfg.MODEL.ROI_HEADS.NUM_CLASSES} classes: it has no weights of "
+            f"the right shape for {first_few(unloaded, 2)}. Use the MODEL settings that it was trained with"
+            + ("." if needed else ", or set ADAPT.CLEAN.MAX_ITER to train a clean model from it first.")
+        )
+    return checkpointer.model

@@ -1,0 +1,3 @@
+from pixel_adapt.cli.app import main
+
+main()

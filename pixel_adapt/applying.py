@@ -1,0 +1,37 @@
+"""Write adapted copies of a folder of images."""
+
+from pathlib import Path
+
+from pixel_adapt import console
+from pixel_adapt.adapter import Adapter
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.batches import plan_outputs, refuse_to_overwrite, report_failures
+from pixel_adapt.files.digests import digest, file_digest, seed_for
+from pixel_adapt.files.images import read_image, read_stamp, write_png
+from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.version import __version__
+
+
+def apply_to_files(adapter: Adapter, source: Path, output: Path, seed: int) -> int:
+    """Adapt each image into a PNG, keeping those that are up to date. Returns the number of images."""
+    plan = plan_outputs(source, output)
+    refuse_to_overwrite(plan, (output / name for name in plan.values()))
+    fingerprint = adapter.fingerprint()
+
+    def convert(path: Path) -> InputError | None:
+        name = plan[path]
+        try:
+            content = file_digest(path)
+        except OSError as error:
+            return InputError(f"{path} cannot be read ({error.strerror}).")
+        stamp = digest([__version__, fingerprint, seed, content])
+        try:
+            if read_stamp(output / name) != stamp:
+                image_seed = seed_for(seed, name.with_suffix("").as_posix())
+                write_png(output / name, adapter(read_image(path), image_seed), stamp)
+        except InputError as error:
+            return error if str(path) in str(error) else InputError(f"{path}: {error}")
+        return None
+
+    report_failures(console.track(map_in_threads(convert, plan), "Adapting", len(plan)), len(plan))
+    return len(plan)

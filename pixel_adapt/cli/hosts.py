@@ -1,0 +1,34 @@
+"""Handing over to a host's plugin, as a process: the core imports neither."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NoReturn
+
+from pixel_adapt.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Host:
+    plugin: str
+    module: str
+    install: str
+
+
+HOSTS = {
+    "detectron2": Host("d2_adapt", "detectron2", "conda install -c conda-forge detectron2"),
+}
+
+
+def run_in_host(name: str, job: str, arguments: list[str]) -> NoReturn:
+    """Replace this process with the plugin's `job` module."""
+    if name not in HOSTS:
+        raise unknown_name("host", name, HOSTS)
+    host = HOSTS[name]
+    if find_spec(host.module) is None:
+        raise InputError(f"This command needs {name}, which is not installed. Install it with: {host.install}")
+    if find_spec(host.plugin) is None:
+        raise InputError(f"{host.plugin} is not importable. Run `pip install .` in {Path(__file__).parents[2]}.")
+    os.execv(sys.executable, [sys.executable, "-m", f"{host.plugin}.{job}", *arguments])

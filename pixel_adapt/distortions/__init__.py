@@ -1,0 +1,1 @@
+"""The imaging chain: stages with known parameters, and the specs that name them."""

@@ -1,0 +1,23 @@
+"""The error that users can act on."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, folder or setting is wrong. The message names it and says what to do."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """An error for a name outside `known`, with the closest one or else the whole list."""
+    by_lower_case = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    listed = f" Choose from: {', '.join(by_lower_case.values())}." if len(by_lower_case) <= 30 or not close else ""
+    guess = f" Did you mean {by_lower_case[close[0]]}?" if close else ""
+    return InputError(f"Unknown {kind} '{name}'.{guess}{listed}")
+
+
+def first_few(items: Iterable[object], count: int = 5) -> str:
+    """A list for a message, cut after `count` items."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")

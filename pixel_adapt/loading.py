@@ -1,0 +1,40 @@
+"""Turn a SPEC, which is an adapter file or a known distortion, into an adapter."""
+
+import os
+import pkgutil
+import re
+from pathlib import Path
+
+from pixel_adapt.adapter import Adapter
+from pixel_adapt.distortions.spec import parse_spec
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.adapter_file import read_adapter_file
+
+# Classes are named, not imported, so that loading a camera never imports what a network needs.
+KINDS = {
+    "chain": "pixel_adapt.distortions.chain:Chain",
+}
+
+_LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w+$")
+
+
+def load(spec: str | os.PathLike[str] | Adapter) -> Adapter:
+    """Load an adapter file, or build a known distortion such as `camera:F` or `blur:3+noise:10+jpeg:18`."""
+    if isinstance(spec, Adapter):
+        return spec
+    if isinstance(spec, str) and not os.path.isfile(spec) and not _LOOKS_LIKE_A_PATH.search(spec):
+        return parse_spec(spec)
+    return _load_file(Path(spec).expanduser())
+
+
+def _load_file(path: Path) -> Adapter:
+    contents = read_adapter_file(path)
+    if contents.kind not in KINDS:
+        raise InputError(f"{path} holds a '{contents.kind}' adapter, which this version lacks. Upgrade pixel-adapt.")
+    adapter_class: type[Adapter] = pkgutil.resolve_name(KINDS[contents.kind])
+    try:
+        adapter = adapter_class.restore(contents.parameters, contents.tensors)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} holds invalid parameters ({error}). Fit the adapter again.") from error
+    adapter.method, adapter.fitting = contents.method, contents.fitting
+    return adapter

@@ -1,0 +1,69 @@
+"""A run's output folder, which never mixes two different runs."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.files.atomic import write_json
+from pixel_adapt.runs.record import RECORD_NAME
+
+SETTINGS_NAME = "settings.json"
+BASELINE_WEIGHTS = "baseline.pth"
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings as JSON values under dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = json.loads(json.dumps(value, default=str))
+    return flat
+
+
+def stored_settings(folder: Path) -> dict[str, Any] | None:
+    path = folder / SETTINGS_NAME
+    return json.loads(path.read_bytes()) if path.is_file() else None
+
+
+def has_results(folder: Path) -> bool:
+    return (folder / RECORD_NAME).exists() or any(path.name != BASELINE_WEIGHTS for path in folder.glob("[!.]*.pth"))
+
+
+def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable[[str], bool], option: str) -> None:
+    """Raise if the folder holds results of other settings. `option` is how the user names the folder."""
+    if not has_results(folder):
+        return
+    stored = stored_settings(folder)
+    if stored is None:
+        raise InputError(f"{folder} holds results that pixel-adapt did not write. Choose another {option}.")
+    if changed := [key for key in sorted({*stored, *settings}) if stored.get(key) != settings.get(key)]:
+        if blocking := [key for key in changed if not may_change(key)]:
+            raise InputError(
+                f"{folder} holds a run that differs in {first_few(blocking)}. Choose another {option}, or delete "
+                "that folder. To train a run for longer, add --resume."
+            )
+
+
+@contextmanager
+def claim_folder(folder: Path, settings: Mapping[str, Any], option: str) -> Iterator[None]:
+    """Hold a checked folder for one process. A record of earlier settings is set aside: it is no longer the result."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another {option}.") from None
+    try:
+        if stored_settings(folder) != settings and (folder / RECORD_NAME).exists():
+            (folder / RECORD_NAME).rename(folder / f"run-earlier-{len(list(folder.glob('run-earlier-*'))) + 1}.json")
+        write_json(folder / SETTINGS_NAME, settings)
+        yield
+    finally:
+        lock.release()

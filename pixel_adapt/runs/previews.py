@@ -1,0 +1,33 @@
+"""Pictures for people: label overlays and labelled panels."""
+
+import colorsys
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+CAPTION_HEIGHT = 20
+GAP = 4
+
+
+def overlay(image: np.ndarray, labels: np.ndarray, opacity: float = 0.35) -> np.ndarray:
+    """Tint and outline each non-zero label in its own colour."""
+    # Golden-ratio steps keep neighbouring labels' hues apart.
+    hues = (np.arange(int(labels.max()) + 1) * 0.618 + 0.47) % 1
+    colours = (np.array([colorsys.hsv_to_rgb(hue, 0.85, 1) for hue in hues]) * 255).astype(np.uint8)[labels]
+    border = cv2.morphologyEx(labels.astype(np.uint16), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+    tinted = np.where(border[..., None], colours, cv2.addWeighted(image, 1 - opacity, colours, opacity, 0))
+    return np.where(labels[..., None] > 0, tinted, image)
+
+
+def side_by_side(panels: Mapping[str, np.ndarray]) -> np.ndarray:
+    """RGB panels in a row, each under its caption, never resampled."""
+    height = CAPTION_HEIGHT + max(panel.shape[0] for panel in panels.values())
+    sheet = Image.new("RGB", (sum(panel.shape[1] + GAP for panel in panels.values()) - GAP, height), "white")
+    left = 0
+    for caption, panel in panels.items():
+        sheet.paste(Image.fromarray(panel), (left, CAPTION_HEIGHT))
+        ImageDraw.Draw(sheet).text((left + 2, 2), caption, "black", ImageFont.load_default(13))
+        left += panel.shape[1] + GAP
+    return np.asarray(sheet)

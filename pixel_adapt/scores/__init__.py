@@ -1,0 +1,1 @@
+"""Scores of adapters and of predictions."""

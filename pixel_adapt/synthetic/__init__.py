@@ -1,0 +1,1 @@
+"""Seeded, labelled sample data that needs no download."""
