@@ -36,5 +36,6 @@ def with_values(cfg: CfgNode, values: dict[str, object]) -> CfgNode:
         node = cfg
         for section in sections:
             node = node[section]
-        node[name] = value
+        # Detectron2 relies on some sequences being lists, and on others being tuples.
+        node[name] = type(node[name])(value) if isinstance(node[name], list | tuple) else value
     return cfg

@@ -15,6 +15,20 @@ from pixel_adapt.runs.folder import flatten
 from pixel_adapt.runs.shipped_configs import find_config
 
 
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML keeps only the last of two equal keys, which would drop a whole section without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key.value} is set twice; merge the two", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
     path = find_config(name, ".yaml")
     if len(pairs) % 2:
@@ -40,7 +54,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{path} inherits from itself. Change its _BASE_.")
     try:
         with path.open("rb") as file:
-            own = yaml.safe_load(file)
+            own = yaml.load(file, _StrictLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(own, dict):

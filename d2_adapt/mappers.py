@@ -36,7 +36,7 @@ def build_mapper(cfg: CfgNode, is_train: bool) -> DatasetMapper:
 
 
 class _AdaptMapper(DatasetMapper):
-    """Takes and gives what DatasetMapper does. That class cannot be handed another reader, and its own clips 16 bits."""
+    """Takes and gives what DatasetMapper does, whose reader clips 16-bit images and cannot be replaced."""
 
     @configurable
     def __init__(self, is_train: bool, *, adapter: str | Adapter, **kwargs: Any) -> None:

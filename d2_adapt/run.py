@@ -16,7 +16,7 @@ from d2_adapt.hooks import RunRecordHook
 from d2_adapt.plan import Plan
 from d2_adapt.scenario import training_spec
 from d2_adapt.settings import STARTING_WEIGHTS, TEST_DATA, deciding_settings, may_change_on_resume
-from d2_adapt.trainer import AdaptTrainer, run_seed
+from d2_adapt.trainer import AdaptTrainer, iterations_done, run_seed
 from d2_adapt.weights import FINAL_WEIGHTS, last_checkpoint, load_model, save_weights
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
@@ -52,14 +52,15 @@ class Run:
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
         }
         check_folder(self.folder, settings, lambda key: resume and may_change_on_resume(key), "OUTPUT_DIR")
+        iterations_done(self.cfg)
         is_finished = (self.folder / RECORD_NAME).exists() and stored_settings(self.folder) == settings
         comm.synchronize()
         if is_finished:
             console.say("This run has finished before. To repeat it, choose another OUTPUT_DIR.")
         else:
-            with claim_folder(self.folder, settings, "OUTPUT_DIR") if comm.is_main_process() else nullcontext():
-                with log_to_file(self.folder / "log.txt" if comm.is_main_process() else None):
-                    self._train(weights)
+            claim = claim_folder(self.folder, settings, "OUTPUT_DIR") if comm.is_main_process() else nullcontext()
+            with claim, log_to_file(self.folder / "log.txt" if comm.is_main_process() else None):
+                self._train(weights)
         return read_record(self.folder) if comm.is_main_process() else None
 
     def evaluate(self, chosen: Path | None) -> tuple[RunRecord, Path]:

@@ -31,17 +31,24 @@ def run_seed(cfg: CfgNode) -> int:
     return cfg.SEED if cfg.SEED >= 0 else comm.all_gather(secrets.randbits(31))[0]
 
 
+def iterations_done(cfg: CfgNode) -> int:
+    """How far the last checkpoint in OUTPUT_DIR has come."""
+    checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
+    done = torch.load(checkpoint, "cpu", weights_only=True).get("iteration", -1) + 1 if checkpoint else 0
+    if done > DefaultTrainer.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER:
+        raise InputError(f"{checkpoint} is at iteration {done}, past SOLVER.MAX_ITER. Raise that, or use --eval-only.")
+    return done
+
+
 class AdaptTrainer(DefaultTrainer):
     """Trains from MODEL.WEIGHTS, or carries on from the last checkpoint in OUTPUT_DIR."""
+
+    checkpointer: Checkpointer
 
     def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet]) -> None:
         self._title, self._tests = title, tests
         checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
-        done = torch.load(checkpoint, "cpu", weights_only=True)["iteration"] + 1 if checkpoint else 0
-        if done > self.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER:
-            raise InputError(
-                f"{checkpoint} is at iteration {done}, past SOLVER.MAX_ITER. Raise that, or use --eval-only."
-            )
+        done = iterations_done(cfg)
         if checkpoint:
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.

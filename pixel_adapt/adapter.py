@@ -15,6 +15,14 @@ from pixel_adapt.files.adapter_file import AdapterFile, write_adapter_file
 from pixel_adapt.files.digests import digest
 
 
+def check_image(image: np.ndarray) -> np.ndarray:
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"An adapter takes a NumPy array, not {type(image).__name__}. Use np.asarray(image).")
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise InputError(f"An adapter takes RGB uint8 of shape H×W×3, not {image.dtype} of shape {image.shape}.")
+    return image
+
+
 class Adapter(ABC):
     """A picklable callable that changes how an image looks and never moves a pixel."""
 
@@ -29,10 +37,7 @@ class Adapter(ABC):
 
     def __call__(self, image: np.ndarray, seed: int | None = None) -> np.ndarray:
         """Adapt an RGB uint8 H×W×3 image into a new array. One seed gives one result; None draws a new one."""
-        if not isinstance(image, np.ndarray):
-            raise InputError(f"An adapter takes a NumPy array, not {type(image).__name__}. Use np.asarray(image).")
-        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-            raise InputError(f"An adapter takes RGB uint8 of shape H×W×3, not {image.dtype} of shape {image.shape}.")
+        check_image(image)
         seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
         adapted = self.apply(np.ascontiguousarray(image), seed)
         return adapted.copy() if np.may_share_memory(adapted, image) else adapted

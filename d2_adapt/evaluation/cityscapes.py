@@ -29,7 +29,12 @@ class CityscapesMaskEvaluator(MaskEvaluator):
         matches = _no_matches()
         for value in map(int, np.flatnonzero(areas)):
             if (name := id2label[label_id(value)].name) in CLASSES:
-                truth = {"instID": value, "pixelCount": int(areas[value]), "medDist": -1, "distConf": 0.0}
+                truth: dict[str, Any] = {
+                    "instID": value,
+                    "pixelCount": int(areas[value]),
+                    "medDist": -1,
+                    "distConf": 0.0,
+                }
                 matches["groundTruth"][name].append(truth | {"matchedPred": []})
         found = zip(
             predicted.pred_masks.numpy(), predicted.pred_classes.tolist(), predicted.scores.tolist(), strict=True

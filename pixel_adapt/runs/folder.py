@@ -43,12 +43,12 @@ def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable
     stored = stored_settings(folder)
     if stored is None:
         raise InputError(f"{folder} holds results that pixel-adapt did not write. Choose another {option}.")
-    if changed := [key for key in sorted({*stored, *settings}) if stored.get(key) != settings.get(key)]:
-        if blocking := [key for key in changed if not may_change(key)]:
-            raise InputError(
-                f"{folder} holds a run that differs in {first_few(blocking)}. Choose another {option}, or delete "
-                "that folder. To train a run for longer, add --resume."
-            )
+    changed = [key for key in sorted({*stored, *settings}) if stored.get(key) != settings.get(key)]
+    if blocking := [key for key in changed if not may_change(key)]:
+        raise InputError(
+            f"{folder} holds a run that differs in {first_few(blocking)}. Choose another {option}, or delete "
+            "that folder. To train a run for longer, add --resume."
+        )
 
 
 @contextmanager

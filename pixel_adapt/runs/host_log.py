@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -16,9 +17,10 @@ def log_to_file(path: Path | None) -> Iterator[None]:
     level = root.level
     root.addHandler(handler)
     root.setLevel(logging.INFO)
+    log_once = lru_cache(1000)(logging.getLogger("warnings").warning)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: logging.getLogger("warnings").warning("%s", message)
+            warnings.showwarning = lambda message, *_: log_once(str(message))
             yield
     finally:
         root.setLevel(level)

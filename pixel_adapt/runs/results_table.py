@@ -22,7 +22,9 @@ def print_results(record: RunRecord) -> None:
             table.add_row(name, *(cells or [f"{value:.1f}"]))
         console.print(table)
     if "target" not in record.metrics:
-        console.print("\nThere is no labelled target test set, so accuracy on the target was not measured.")
+        console.print(
+            "\nThere is no labelled target test set, so accuracy on the target was not measured.", soft_wrap=True
+        )
 
 
 def _rows(scores: Scores, max_classes: int = 20) -> dict[str, float]:

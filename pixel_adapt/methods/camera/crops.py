@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pixel_adapt import console
+from pixel_adapt.adapter import check_image
 from pixel_adapt.errors import InputError
 from pixel_adapt.parallel import map_in_threads
 
@@ -25,7 +26,7 @@ def sample_crops(images: Sequence[np.ndarray], role: str, seed: int) -> list[Cro
     chosen = np.random.default_rng(seed).permutation(len(images))[:MAX_IMAGES]
 
     def read(index: int) -> tuple[Crops, int]:
-        image = images[index]
+        image = check_image(images[index])
         return _crop(image, np.random.default_rng([index, seed])), image.shape[0] * image.shape[1]
 
     sample, decoded = [], 0

@@ -8,12 +8,14 @@ from pixel_adapt.distortions.chain import Chain
 from pixel_adapt.methods import FitTask
 from pixel_adapt.methods.camera.crops import sample_crops
 from pixel_adapt.methods.camera.lattice import jpeg_quality
+from pixel_adapt.methods.camera.moments import Yardstick
 from pixel_adapt.methods.camera.search import UNKNOWNS, Levels, Search
 from pixel_adapt.methods.camera.spectra import signature
 from pixel_adapt.parallel import map_in_threads
 
 # A stage must lower the χ² by this much, or by more where the scenes differ beyond chance.
 SIGNIFICANT = 4.0
+FAINT = 1.2  # a level within this factor of the lowest counts as none
 BEYOND_DOUBT = 200.0  # the other stage could not make up for this much
 # Blur and noise leave a source's lattice in place, within this many quality steps.
 INHERITED_QUALITY_RANGE = 10
@@ -48,23 +50,29 @@ def _supported_levels(search: Search) -> Levels:
     if (elsewhere := search.rescan(levels)) != levels:
         levels = search.refine(elsewhere)
     for index in np.argsort([level / unknown.lowest for level, unknown in zip(levels, UNKNOWNS, strict=True)]):
-        without = (*levels[:index], 0.0, *levels[index + 1 :])
-        if _gain(search, levels, search.signatures(without)) > BEYOND_DOUBT:
+        fitted, without = search.redrawn_signatures(levels), (*levels[:index], 0.0, *levels[index + 1 :])
+        if _gain(fitted, search.signatures(without), search.target) > BEYOND_DOUBT:
             continue
         without = search.refine(without, search.yardstick(levels))
-        if _gain(search, levels, search.signatures(without)) < SIGNIFICANT:
+        is_faint = levels[index] < FAINT * UNKNOWNS[index].lowest
+        if is_faint or _gain(fitted, search.redrawn_signatures(without), search.target) < SIGNIFICANT:
             levels = without
     return levels
 
 
-def _gain(search: Search, levels: Levels, rival: np.ndarray) -> float:
-    """How much better `levels` fit than the rival's signatures, in χ² scaled by what neither explains."""
-    yardstick = search.yardstick(levels)
-    misfit = yardstick.misfit(search.signatures(levels))
-    return (yardstick.misfit(rival) - misfit) / max(1, misfit / rival.shape[1])
+def _gain(simulated: np.ndarray, rival: np.ndarray, target: np.ndarray) -> float:
+    """How much better `simulated` fits than `rival`, in χ² scaled by what it leaves unexplained.
+
+    A yardstick flatters the signatures that it was made from, so each side's is tried.
+    """
+    gains = []
+    for yardstick in (Yardstick.between(simulated, target), Yardstick.between(rival, target)):
+        misfit = yardstick.misfit(simulated)
+        gains.append((yardstick.misfit(rival) - misfit) / max(1, misfit / target.shape[1]))
+    return min(gains)
 
 
 def _simplest(candidates: list[tuple[Search, Levels]]) -> tuple[Search, Levels]:
     """The first candidate, unless the last one fits clearly better."""
-    (plain, plain_levels), (coded, coded_levels) = candidates[0], candidates[-1]
-    return candidates[-1 if _gain(coded, coded_levels, plain.signatures(plain_levels)) > SIGNIFICANT else 0]
+    first, last = (search.signatures(levels) for search, levels in (candidates[0], candidates[-1]))
+    return candidates[-1 if _gain(last, first, candidates[0][0].target) > SIGNIFICANT else 0]

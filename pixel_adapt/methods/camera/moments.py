@@ -33,10 +33,12 @@ class Yardstick:
             whitening = np.linalg.inv(np.linalg.cholesky(covariance))
             distances = ((deviations @ whitening.T) ** 2).sum(axis=1) + 1e-9
             weights = 1 / (ROBUSTNESS + distances / np.median(distances))
+        # A covariance from few images misses directions in which scenes differ, and so overstates every distance.
+        overstated = 1 + (signatures.shape[1] / len(signatures)) ** 2
         return cls(
             source_weights=weights[:split] / weights[:split].sum(),
             target_mean=np.average(target, 0, weights[split:]),
-            whitening=whitening * np.sqrt(split * len(target) / len(signatures)),
+            whitening=whitening * np.sqrt(split * len(target) / len(signatures) / min(overstated, 10)),
         )
 
     def residuals(self, simulated: np.ndarray) -> np.ndarray:

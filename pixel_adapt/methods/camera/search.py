@@ -61,8 +61,12 @@ class Search:
 
     def signatures(self, levels: Levels) -> np.ndarray:
         if levels not in self._trials:
-            self._trials[levels] = self._simulate(levels, self.source)
+            self._trials[levels] = self._simulate(levels, self.source, self._seed)
         return self._trials[levels]
+
+    def redrawn_signatures(self, levels: Levels) -> np.ndarray:
+        """With other noise than the search saw, whose best point also profits from its luck."""
+        return self._simulate(levels, self.source, self._seed + 1)
 
     def yardstick(self, levels: Levels) -> Yardstick:
         return Yardstick.between(self.signatures(levels), self.target)
@@ -73,7 +77,9 @@ class Search:
         centre, spread = np.median(self.target, axis=0), self.target.std(axis=0) + 0.5
         return min(
             product(*(unknown.starts for unknown in UNKNOWNS)),
-            key=lambda levels: (np.abs(np.median(self._simulate(levels, few), axis=0) - centre) / spread).sum(),
+            key=lambda levels: (
+                np.abs(np.median(self._simulate(levels, few, self._seed), axis=0) - centre) / spread
+            ).sum(),
         )
 
     def rescan(self, levels: Levels) -> Levels:
@@ -102,13 +108,11 @@ class Search:
                 break
         return levels
 
-    def _simulate(self, levels: Levels, sample: list[Crops]) -> np.ndarray:
+    def _simulate(self, levels: Levels, sample: list[Crops], seed: int) -> np.ndarray:
         chain = self.chain(levels)
 
         def simulate(image: int) -> np.ndarray:
-            return signature(
-                [chain.apply(crop, seed_for(self._seed, image, n)) for n, crop in enumerate(sample[image])]
-            )
+            return signature([chain.apply(crop, seed_for(seed, image, n)) for n, crop in enumerate(sample[image])])
 
         signatures = np.stack(list(map_in_threads(simulate, range(len(sample)))))
         self._on_trial()

@@ -1,0 +1,35 @@
+# `make demo` and `make test` create the environment in .conda/ when it is missing or out of date.
+
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
+PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
+
+.PHONY: demo test lint env
+
+demo: .conda/.installed
+	$(RUN) python tools/train_net.py --config-file adapted_mask_rcnn.yaml
+
+test: .conda/.installed
+	$(RUN) python -m pytest
+
+lint: .conda/.installed
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+env: .conda/.installed
+
+.conda/.created: environment.yml
+ifeq ($(CONDA),)
+	@echo "Detectron2 comes from conda-forge, and there is no micromamba, mamba or conda on PATH." >&2
+	@echo "Install one, such as Miniforge (https://github.com/conda-forge/miniforge), and run make again." >&2
+	@exit 1
+endif
+	@echo "Creating the environment in .conda/; this takes a minute or two."
+	rm -rf .conda
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.conda" --file environment.yml
+	touch $@
+
+.conda/.installed: .conda/.created pyproject.toml setup.py
+	$(PIP) --editable '.[detectron2,dev]'
+	touch $@

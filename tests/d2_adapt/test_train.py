@@ -1,0 +1,226 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from d2_adapt.predict import predict
+from d2_adapt.train import main
+from d2_adapt.trainer import AdaptTrainer
+from pixel_adapt import InputError, load
+from pixel_adapt.files.digests import file_digest
+from pixel_adapt.synthetic.streets import render_street
+
+TOOL = Path(__file__).parents[2] / "tools/train_net.py"
+
+
+def record(folder, name="run.json"):
+    return json.loads(next(Path(folder).glob(name)).read_text())
+
+
+@pytest.fixture
+def train(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def train(line="", scenario="oracle"):
+        arguments = [word.strip('"') for word in line.split()]
+        main(["--config-file", f"{scenario}_mask_rcnn.yaml", *tiny, "OUTPUT_DIR", "out", *arguments])
+
+    return train
+
+
+@pytest.fixture
+def refusal(train, capsys):
+    def refusal(*arguments):
+        with pytest.raises(SystemExit, match="1"):
+            train(*arguments)
+        return capsys.readouterr().err.splitlines()[-1]
+
+    return refusal
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """The sample config as a user runs it, from another folder, just long enough to learn something."""
+    folder = tmp_path_factory.mktemp("story")
+    short = (
+        "ADAPT.CLEAN.MAX_ITER 200 SOLVER.MAX_ITER 100 ADAPT.SAMPLE.TRAIN 100 ADAPT.SAMPLE.VAL 25 ADAPT.SAMPLE.TEST 10"
+    )
+    command = [
+        sys.executable,
+        TOOL,
+        "--config-file",
+        "adapted_mask_rcnn.yaml",
+        *short.split(),
+        "TEST.EVAL_PERIOD",
+        "60",
+    ]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder / "output/adapted_mask_rcnn", done.stdout + done.stderr
+
+
+def test_the_sample_run_fits_the_camera_and_wins_accuracy(story):
+    folder, printed = story
+    run = record(folder)
+    assert [stage["level"] for stage in run["adapter"]["parameters"]["stages"]] == pytest.approx([3, 10, 18], rel=0.15)
+    assert run["metrics"]["target"]["AP"] > run["baseline_metrics"]["target"]["AP"] + 2
+    assert run["weights"]["sha256"] == file_digest(folder / "model_final.pth")
+    assert run["data"]["fit_saw_test_images"] is False
+    assert f"{run['metrics']['target']['AP']:.1f}" in printed
+    assert all(words in printed for words in ("baseline", "sample data", "Iteration 60: Cityscapes mAP"))
+    assert not any(noise in printed for noise in ("Traceback", "Warning"))
+    assert list((folder / "previews").glob("*.png"))
+    assert [path.name for path in folder.parents[1].iterdir()] == ["output"]
+
+
+def test_predict_writes_masks_and_overlays_beside_the_baselines(story, tmp_path, save):
+    image, truth = render_street(5, 256, 512)
+    save(tmp_path / "in/day/a.jpg", load("camera:F")(image, 0), quality=100)
+    command = [sys.executable, "-m", "pixel_adapt", "predict", story[0], "--input", "in", "--output", "out"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    ids = np.array(Image.open(tmp_path / "out/masks/day/a.png"))
+    objects = json.loads((tmp_path / "out/masks/day/a.json").read_text())
+    assert [item["id"] for item in objects] == np.unique(ids)[1:].tolist()
+    assert (truth[ids > 0] >= 1000).mean() > 0.5
+    assert Image.open(tmp_path / "out/baseline_masks/day/a.png").size == (512, 256)
+    assert Image.open(tmp_path / "out/overlays/day/a.png").width > 2 * 512
+
+
+def test_predict_goes_on_past_a_damaged_image(story, tmp_path, save, scene):
+    save(tmp_path / "in/b.png", scene)
+    (tmp_path / "in/a.png").touch()
+    with pytest.raises(InputError, match=r"a\.png"):
+        predict(story[0], tmp_path / "in", tmp_path / "out")
+    assert (tmp_path / "out/masks/b.png").exists()
+
+
+def test_a_seed_repeats_a_run_and_scenarios_share_the_clean_model(train):
+    for line in ("OUTPUT_DIR a", "OUTPUT_DIR b", "OUTPUT_DIR c SEED 1"):
+        train(line)
+    train("OUTPUT_DIR base", "baseline")
+    a, b, c = (torch.load(f"{name}/model_final.pth")["model"]["roi_heads.box_head.fc1.weight"] for name in "abc")
+    assert torch.allclose(a, b, atol=1e-6)
+    assert not torch.allclose(a, c, atol=1e-3)
+    assert record("base")["weights"]["sha256"] == record("a")["baseline_weights"]["sha256"]
+    assert record("base")["data"]["tests"] == record("a")["data"]["tests"]
+
+
+def test_a_crash_leaves_no_record_and_the_same_command_carries_on_with_new_batches(train, monkeypatch):
+    train("OUTPUT_DIR base", "baseline")
+    step, seen = AdaptTrainer.run_step, []
+
+    def step_and_crash_once(trainer):
+        step(trainer)
+        seen.append((trainer.iter, trainer.data_loader.latest[0]["image"].numpy().tobytes()))
+        if len(seen) == 4:
+            raise MemoryError
+
+    monkeypatch.setattr(AdaptTrainer, "run_step", step_and_crash_once)
+    with pytest.raises(MemoryError):
+        train()
+    assert not Path("out/run.json").exists()
+    train()
+    assert [iteration for iteration, _ in seen] == [0, 1, 2, 3, 2, 3]
+    assert len({pixels for _, pixels in seen}) == 6
+    assert record("out")["scenario"] == "oracle"
+
+
+def test_a_finished_run_is_kept_and_only_resume_extends_it(train, refusal):
+    train()
+    first = record("out")
+    train()
+    assert "SOLVER.MAX_ITER" in refusal("SOLVER.MAX_ITER 6")
+    assert "the adapter" in refusal("--resume ADAPT.TARGET.DISTORTION blur:1")
+    assert "past SOLVER.MAX_ITER" in refusal("--resume SOLVER.MAX_ITER 2")
+    assert record("out") == first
+    train("--resume SOLVER.MAX_ITER 6")
+    assert torch.load("out/model_final.pth")["iteration"] == 5
+    assert record("out", "run-earlier-1.json") == first
+
+
+def test_eval_only_scores_the_weights_that_the_user_means(train, refusal):
+    def scored(line):
+        train(line)
+        weights = record("out", "eval-*.json")["weights"]["sha256"]
+        next(Path("out").glob("eval-*.json")).unlink()
+        return weights
+
+    train("OUTPUT_DIR base", "baseline")
+    start = "MODEL.WEIGHTS base/model_final.pth ADAPT.CLEAN.MAX_ITER 0"
+    train(start)
+    finished = record("out")
+    assert scored("--eval-only") == scored(f"--eval-only --resume {start}") == finished["weights"]["sha256"]
+    assert scored("--eval-only MODEL.WEIGHTS out/model_0000001.pth") == file_digest(Path("out/model_0000001.pth"))
+    assert "Add --resume" in refusal(f"--eval-only {start}")
+    assert record("out") == finished
+
+
+@pytest.fixture
+def real_camera(tmp_path, save):
+    for index in range(3):
+        image, ids = render_street(index, 128, 256)
+        save(tmp_path / f"clean/{index}.png", image)
+        save(tmp_path / f"masks/{index}.png", np.where(ids >= 1000, ids, 0).astype(np.uint16))
+        save(tmp_path / f"camera/{index}.jpg", render_street(index, 128, 256)[0], quality=20)
+    return (
+        "ADAPT.SOURCE.TRAIN.IMAGES clean ADAPT.SOURCE.TRAIN.LABELS masks ADAPT.TARGET.IMAGES camera "
+        'ADAPT.SOURCE.TEST.IMAGES "" ADAPT.TARGET.DISTORTION "" '
+    )
+
+
+def test_a_real_camera_needs_no_target_labels(train, real_camera, capsys):
+    train(real_camera, "adapted")
+    assert (record("out")["adapter"]["description"], record("out")["metrics"]) == ("JPEG quality 20", {})
+    assert "was not measured" in capsys.readouterr().out
+
+
+def test_a_real_cameras_oracle_trains_on_its_labelled_images(train, refusal, real_camera):
+    assert "labelled target images" in refusal(real_camera)
+    train(
+        real_camera
+        + " ".join(f"ADAPT.TARGET.{s}.IMAGES camera ADAPT.TARGET.{s}.LABELS masks" for s in ("TRAIN", "TEST"))
+    )
+    run = record("out")
+    assert (run["adapter"], run["data"]["train"]["location"]) == (None, "camera")
+    assert (run["metrics"]["target"]["metric"], run["data"]["tests"]["target"]["distortion"]) == ("COCO mask AP", None)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("ADAPT.SCENARIO orakel", "Did you mean oracle"),
+        ("ADAPT.SOURCE.TRAIN.IMAGES gone", "ADAPT.SOURCE.TRAIN.IMAGES: the folder gone does not exist"),
+        ("ADAPT.TARGET.IMAGES empty", "empty holds no images"),
+        ("ADAPT.ADAPTER gone.safetensors", "ADAPT.ADAPTER: There is no adapter file"),
+        ("ADAPT.TARGET.DISTORTION camera:Z", "Unknown camera"),
+        ("ADAPT.TARGET.TEST.IMAGES empty", "both simulated"),
+        ('ADAPT.SOURCE.SPARE.IMAGES ""', "needs the target's look"),
+        ("MODEL.WEIGHTS gone.pth", "no file gone.pth"),
+        ("MODEL.WEIGHTS junk.pth", "cannot be read"),
+        ("MODEL.WEIGHTS other.pth", "does not fit this network"),
+        ("ADAPT.CLEAN.MAX_ITER 0", "no clean model"),
+        ("MODEL.RESNETS.NORM FrozenBN", "would stay random"),
+        ("ADAPT.TRAIN_MAPPER Mine", "Unknown mapper"),
+        ("--eval-only", "no checkpoint to score"),
+        ("--num-gpus 99", "PyTorch finds"),
+        ("SEED", "KEY VALUE pairs"),
+    ],
+)
+def test_a_mistake_stops_before_training_with_one_message(refusal, line, message):
+    Path("empty").mkdir()
+    Path("junk.pth").write_text("junk")
+    torch.save({"model": {"weight": torch.zeros(1)}}, "other.pth")
+    assert message in refusal(line, "adapted")
+    assert not Path("out").exists()
+
+
+def test_someone_elses_checkpoints_are_not_overwritten(refusal):
+    Path("out").mkdir()
+    shutil.copy(TOOL, "out/model_final.pth")
+    assert "did not write" in refusal()
