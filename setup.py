@@ -6,7 +6,7 @@ from setuptools import find_namespace_packages, find_packages, setup
 configs = [f"pixel_adapt.{name}" for name in find_namespace_packages(include=["configs*"], exclude=["*__pycache__"])]
 
 setup(
-    packages=find_packages(include=["pixel_adapt*", "d2_adapt*"]) + configs,
+    packages=find_packages(include=["pixel_adapt*", "d2_adapt*", "mmseg_adapt*"]) + configs,
     package_dir={"pixel_adapt.configs": "configs"},
     package_data={"": ["*.yaml", "py.typed"]},
 )

@@ -10,9 +10,7 @@ from detectron2.engine import HookBase
 from detectron2.structures import BitMasks, PolygonMasks
 
 from pixel_adapt import console
-from pixel_adapt.files.images import write_png
-from pixel_adapt.runs.previews import overlay, side_by_side
-from pixel_adapt.runs.record import RunRecord
+from pixel_adapt.runs.previews import save_preview
 
 Batch = list[dict[str, Any]]
 
@@ -50,8 +48,7 @@ class PreviewHook(HookBase):
             labels = np.zeros(pixels.shape[:2], np.uint16)
             for number, mask in enumerate(masks.tensor.numpy() if masks else [], 1):
                 labels[mask] = number
-            sheet = side_by_side({"network input": pixels, "labels": overlay(pixels, labels)})
-            write_png(self._folder / f"iteration_{self.trainer.iter:06d}_{index}.png", sheet)
+            save_preview(self._folder, self.trainer.iter, index, pixels, labels)
 
 
 class ProgressHook(HookBase):
@@ -70,14 +67,11 @@ class ProgressHook(HookBase):
 
 
 class RunRecordHook(HookBase):
-    """Writes the record when training has finished. Detectron2 also calls `after_train` after a crash."""
+    """Has the record written when training has finished. Detectron2 also calls `after_train` after a crash."""
 
-    def __init__(self, make_record: Callable[[], RunRecord], path: Path | None) -> None:
-        """Every rank makes the record, since that scores the model; the one with a `path` writes it."""
-        self._make_record, self._path = make_record, path
+    def __init__(self, write_record: Callable[[], None]) -> None:
+        self._write_record = write_record
 
     def after_train(self) -> None:
         if self.trainer.iter >= self.trainer.max_iter:
-            record = self._make_record()
-            if self._path:
-                record.write(self._path)
+            self._write_record()

@@ -1,109 +1,66 @@
-"""A scenario as data: what to train on, through which adapter, and what to test on."""
+"""From a config to its data and its adapter."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from detectron2.config import CfgNode
 
 from d2_adapt.config import with_values
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.datasets.from_config import SAMPLE_PREFIX, image_paths, labelled_dataset, registered_dataset
-from d2_adapt.scenario import check_scenario
-from pixel_adapt import InputError, load
+from d2_adapt.datasets.from_config import image_paths, labelled_dataset, registered_dataset
+from d2_adapt.scenario import checked_scenario
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.masks import read_valid_region
 from pixel_adapt.runs.fit_once import fit_once
-
-
-@dataclass(frozen=True)
-class TestSet:
-    dataset: Dataset
-    description: str
-    distortion: str = ""
-
-    def summary(self) -> dict[str, Any]:
-        return self.dataset.summary() | {"description": self.description, "distortion": self.distortion or None}
-
-
-@dataclass(frozen=True)
-class Plan:
-    cfg: CfgNode
-    """The config with datasets, class count and mask format filled in."""
-    source: Dataset
-    train: Dataset
-    tests: dict[str, TestSet]
-    """Under the roles "target" and "clean"; either may be absent."""
-    unlabelled: list[Path]
-    """The images to fit on; empty if there is nothing to fit."""
-
-    @property
-    def is_sample(self) -> bool:
-        return self.source.location.startswith(SAMPLE_PREFIX)
-
-    def summary(self) -> dict[str, Any]:
-        """The `data` of a run record."""
-        scored = {path.resolve() for test in self.tests.values() for path in test.dataset.paths}
-        return {
-            "sample": self.is_sample,
-            "classes": self.source.classes,
-            "train": self.train.summary(),
-            "tests": {role: test.summary() for role, test in self.tests.items()},
-            "fit_saw_test_images": any(path.resolve() in scored for path in self.unlabelled)
-            if self.unlabelled
-            else None,
-        }
-
-    def fitted_config(self) -> CfgNode:
-        """The config with ADAPT.ADAPTER naming a file, fitted now unless the cache has it."""
-        if not self.unlabelled:
-            return self.cfg
-        adapt = self.cfg.ADAPT
-        camera = None if adapt.TARGET.IMAGES else load(adapt.TARGET.DISTORTION)
-        path = fit_once(self.source.paths, self.unlabelled, adapt.METHOD, max(self.cfg.SEED, 0), camera)
-        return with_values(self.cfg, {"ADAPT.ADAPTER": str(path), "ADAPT.TARGET.IMAGES": ""})
+from pixel_adapt.runs.plan import Plan, test_sets
 
 
 def prepare(cfg: CfgNode) -> CfgNode:
     """For your own trainer: a copy of `cfg` with its datasets registered and its adapter fitted."""
-    return make_plan(cfg).fitted_config()
+    plan = make_plan(cfg)
+    return with_adapter(with_datasets(cfg, plan), plan)
 
 
-def make_plan(cfg: CfgNode) -> Plan:
+def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     """Read and check all data that the config names."""
-    check_scenario(cfg)
-    unlabelled = _unlabelled_images(cfg)
+    scenario = checked_scenario(cfg)
+    unlabelled_key = "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE"
+    unlabelled = image_paths(cfg, unlabelled_key) if scenario.needs_fit else []
     source = labelled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN)
     if source is None:
         raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
-    labelled_target = labelled_dataset(cfg, "ADAPT.TARGET.TRAIN") if cfg.ADAPT.SCENARIO == "oracle" else None
-    train = (labelled_target or source).with_classes(source.classes)
-    tests = _test_sets(cfg, source.classes)
-    has_bitmasks = any(isinstance(item["segmentation"], dict) for item in source.objects + train.objects)
-    values = {
-        "DATASETS.TRAIN": (train.register(),),
-        "DATASETS.TEST": tuple(test.dataset.register() for test in tests.values())[:1],
-        "MODEL.ROI_HEADS.NUM_CLASSES": len(source.classes),
-        "INPUT.MASK_FORMAT": "bitmask" if has_bitmasks else cfg.INPUT.MASK_FORMAT,
-    }
-    return Plan(with_values(cfg, values), source, train, tests, unlabelled)
-
-
-def _unlabelled_images(cfg: CfgNode) -> list[Path]:
-    if cfg.ADAPT.SCENARIO != "adapted" or cfg.ADAPT.ADAPTER:
-        return []
-    return image_paths(cfg, "ADAPT.TARGET" if cfg.ADAPT.TARGET.IMAGES else "ADAPT.SOURCE.SPARE")
-
-
-def _test_sets(cfg: CfgNode, classes: list[str]) -> dict[str, TestSet]:
-    tests, distortion = {}, cfg.ADAPT.TARGET.DISTORTION
-    if real := labelled_dataset(cfg, "ADAPT.TARGET.TEST"):
-        tests["target"] = TestSet(real.with_classes(classes), "target test images")
+    train = labelled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
     clean = labelled_dataset(cfg, "ADAPT.SOURCE.TEST")
     # A base config's DATASETS.TEST does not go with a training set that ADAPT names.
     if not clean and not cfg.ADAPT.SOURCE.TRAIN.IMAGES:
         clean = registered_dataset(cfg.DATASETS.TEST)
-    if clean:
-        clean = clean.with_classes(classes)
-        if distortion:
-            tests["target"] = TestSet(clean, f"test images under {distortion}", distortion)
-        tests["clean"] = TestSet(clean, "clean test images")
-    return tests
+    train, real, clean = (
+        dataset and dataset.with_classes(source.classes)
+        for dataset in (train, labelled_dataset(cfg, "ADAPT.TARGET.TEST"), clean)
+    )
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabelled)
+
+
+def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
+    """The config with dataset names, class count and mask format filled in."""
+    has_bitmasks = any(isinstance(item["segmentation"], dict) for item in plan.source.objects + plan.train.objects)
+    values = {
+        "DATASETS.TRAIN": (plan.train.register(),),
+        "DATASETS.TEST": tuple(test.dataset.register() for test in plan.tests.values())[:1],
+        "MODEL.ROI_HEADS.NUM_CLASSES": len(plan.source.classes),
+        "INPUT.MASK_FORMAT": "bitmask" if has_bitmasks else cfg.INPUT.MASK_FORMAT,
+    }
+    return with_values(cfg, values)
+
+
+def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
+    """The config with ADAPT.ADAPTER naming a file, fitted now unless the cache has it."""
+    if not plan.unlabelled:
+        return cfg
+    adapt = cfg.ADAPT
+    mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
+    if mask:
+        read_valid_region(mask)
+    path = fit_once(
+        checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), adapt.PRESET, mask=mask
+    )
+    return with_values(cfg, {"ADAPT.ADAPTER": str(path), "ADAPT.TARGET.IMAGES": ""})

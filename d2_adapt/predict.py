@@ -1,6 +1,7 @@
 """Masks and overlays for new images: the Detectron2 side of `pixel-adapt predict`."""
 
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,44 +16,32 @@ from d2_adapt.mappers import build_mapper
 from d2_adapt.run import CONFIG_NAME
 from d2_adapt.weights import load_model
 from pixel_adapt import console
-from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import write_json
-from pixel_adapt.files.batches import plan_outputs, refuse_to_overwrite, report_failures
-from pixel_adapt.files.images import read_image, write_png
+from pixel_adapt.files.images import write_png
 from pixel_adapt.runs.host_log import log_to_file
-from pixel_adapt.runs.previews import overlay, side_by_side
+from pixel_adapt.runs.prediction import predict_folder
+from pixel_adapt.runs.previews import overlay
 from pixel_adapt.runs.record import read_record
 
 MIN_SCORE = 0.5
 
 
 def predict(run_dir: Path, source: Path, output: Path) -> None:
-    record, plan = read_record(run_dir), plan_outputs(source, output)
+    record = read_record(run_dir)
     cfg = load_config(str(run_dir / CONFIG_NAME), ["MODEL.DEVICE", "auto"])
     # New images already come from the target, so no distortion applies.
     cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", "MODEL.ROI_HEADS.SCORE_THRESH_TEST": MIN_SCORE})
-    weights = {"baseline_masks": record.baseline_weights, "masks": record.weights}
-    models = {folder: load_model(cfg, run_dir / file["file"]).eval() for folder, file in weights.items() if file}
-    refuse_to_overwrite(plan, (output / folder / name for folder in (*models, "overlays") for name in plan.values()))
-    mapper, classes = build_mapper(cfg, is_train=False), record.data["classes"]
+    mapper = build_mapper(cfg, is_train=False)
+    prepared = lru_cache(1)(lambda path: mapper({"file_name": str(path)}))
 
-    def predict_one(path: Path) -> InputError | None:
-        try:
-            image, sample = read_image(path), mapper({"file_name": str(path)})
-        except InputError as error:
-            return error
-        panels = {}
-        for folder, model in models.items():
-            ids, objects = _id_map(model([sample])[0]["instances"].to("cpu"), classes)
-            write_png(output / folder / plan[path], ids)
-            write_json((output / folder / plan[path]).with_suffix(".json"), objects)
-            panels[record.scenario if folder == "masks" else "baseline"] = _draw(image, ids, objects)
-        write_png(output / "overlays" / plan[path], side_by_side(panels))
-        return None
+    def segment(model: torch.nn.Module, path: Path, image: np.ndarray, mask_path: Path) -> np.ndarray:
+        ids, objects = _id_map(model([prepared(path)])[0]["instances"].to("cpu"), record.data["classes"])
+        write_png(mask_path, ids)
+        write_json(mask_path.with_suffix(".json"), objects)
+        return _draw(image, ids, objects)
 
     with torch.no_grad():
-        report_failures(console.track(map(predict_one, plan), "Predicting", len(plan)), len(plan))
-    console.say(f"Masks and overlays for {len(plan)} images are in {output}")
+        predict_folder(run_dir, record, source, output, lambda weights: load_model(cfg, weights).eval(), segment)
 
 
 def _id_map(found: Instances, classes: list[str]) -> tuple[np.ndarray, list[dict[str, Any]]]:

@@ -7,14 +7,12 @@ from detectron2.config import CfgNode
 
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.mappers import mapper_class
-from d2_adapt.scenario import check_scenario
+from d2_adapt.scenario import checked_scenario
 from d2_adapt.trainer import OPTIMIZERS
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.digests import file_digest
 from pixel_adapt.runs.folder import flatten
-
-STARTING_WEIGHTS = "the starting weights"
-TEST_DATA = "the test data"
+from pixel_adapt.runs.run import STARTING_WEIGHTS, TEST_DATA
 
 _NO_EFFECT = (
     "OUTPUT_DIR",
@@ -24,12 +22,14 @@ _NO_EFFECT = (
     "TEST.EVAL_PERIOD",
     "ADAPT.PREVIEW_PERIOD",
 )
-# These name files, which count by their contents instead.
+# These choose files and adapters, which count by their contents instead.
 _PATHS = (
     "MODEL.WEIGHTS",
     "DATASETS.T",
+    "ADAPT.SCENARIO",
     "ADAPT.ADAPTER",
     "ADAPT.METHOD",
+    "ADAPT.PRESET",
     "ADAPT.DATA_ROOT",
     "ADAPT.SOURCE.",
     "ADAPT.TARGET.",
@@ -54,7 +54,7 @@ def may_change_on_resume(key: str) -> bool:
 
 def check_settings(cfg: CfgNode) -> None:
     """The checks that need no file but an adapter's."""
-    check_scenario(cfg)
+    checked_scenario(cfg)
     is_bgr(cfg.INPUT.FORMAT)
     mapper_class(cfg.ADAPT.TRAIN_MAPPER)
     mapper_class(cfg.ADAPT.TEST_MAPPER)

@@ -9,19 +9,13 @@ from detectron2.engine import launch
 from detectron2.utils import comm
 
 from d2_adapt.config_loading import load_config
-from d2_adapt.plan import make_plan
-from d2_adapt.run import Run
+from d2_adapt.run import DetectronRun
 from d2_adapt.settings import check_settings
 from d2_adapt.weights import find_weights
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.runs.host_log import log_to_file
 from pixel_adapt.runs.results_table import print_results
-
-SAMPLE_NOTE = (
-    "\nThis was generated sample data. For your own, copy configs/own/mask_rcnn.yaml and fill in your folders;\n"
-    "docs/your-camera.md walks through it."
-)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,13 +35,10 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         # A config's MODEL.WEIGHTS is where training starts. Only one typed beside --eval-only is meant to be scored.
         needs_weights = not args.eval_only or ("MODEL.WEIGHTS" in args.pairs[::2] and not args.resume)
         weights = find_weights(cfg) if needs_weights else None
-        run = Run(make_plan(cfg))
-        record, place = run.evaluate(weights) if args.eval_only else (run.train(weights, args.resume), run.folder)
-        if record and comm.is_main_process():
-            print_results(record)
-            print(f"\nResults are in {place}")
-            if run.plan.is_sample:
-                print(SAMPLE_NOTE)
+        run = DetectronRun(cfg)
+        record, place = run.evaluate(weights, cfg) if args.eval_only else (run.train(weights, args.resume), run.folder)
+        if record and run.is_main:
+            print_results(record, place, "configs/own/mask_rcnn.yaml", "docs/your-camera.md")
 
 
 def _parser() -> argparse.ArgumentParser:

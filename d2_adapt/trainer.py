@@ -14,14 +14,16 @@ from detectron2.utils import comm
 from detectron2.utils.env import seed_all_rng
 
 from d2_adapt.augmentation import is_bgr
+from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import PreviewHook, ProgressHook, WatchedLoader
 from d2_adapt.mappers import build_mapper
-from d2_adapt.plan import TestSet
-from d2_adapt.weights import Checkpointer, last_checkpoint
+from d2_adapt.weights import Checkpointer
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.digests import seed_for
+from pixel_adapt.runs.folder import last_checkpoint
+from pixel_adapt.runs.plan import TestSet
 
 OPTIMIZERS = ("SGD", "ADAMW")
 
@@ -45,7 +47,7 @@ class AdaptTrainer(DefaultTrainer):
 
     checkpointer: Checkpointer
 
-    def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet]) -> None:
+    def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]]) -> None:
         self._title, self._tests = title, tests
         checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
         done = iterations_done(cfg)

@@ -13,8 +13,6 @@ from d2_adapt import timm_weights
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.files.atomic import atomic_path, write_text
 
-FINAL_WEIGHTS = "model_final.pth"
-
 
 class Checkpointer(DetectionCheckpointer):
     """Saves atomically, and remembers which of the model's tensors the last load left as they were."""
@@ -36,12 +34,6 @@ def save_weights(model: torch.nn.Module, path: Path, **more: Any) -> None:
     # Through a Python file, a full disk is an OSError.
     with atomic_path(path) as partial, partial.open("wb") as file:
         torch.save({"model": model.state_dict(), **more}, file)
-
-
-def last_checkpoint(folder: Path) -> Path | None:
-    tag = folder / "last_checkpoint"
-    path = folder / (tag.read_text().strip() if tag.is_file() else FINAL_WEIGHTS)
-    return path if path.is_file() else None
 
 
 def find_weights(cfg: CfgNode) -> Path | None:

@@ -17,19 +17,31 @@ from pixel_adapt.version import __version__
 Images = str | os.PathLike[str] | Sequence[np.ndarray]
 
 
-def fit(source: Images, target: Images, method: str = DEFAULT_METHOD, *, seed: int = 0) -> Adapter:
+def fit(
+    source: Images,
+    target: Images,
+    method: str = DEFAULT_METHOD,
+    *,
+    seed: int = 0,
+    source_labels: Images | None = None,
+    target_mask: str | os.PathLike[str] | np.ndarray | None = None,
+    preset: str = "default",
+) -> Adapter:
     """Learn to make `source` images look like `target` images. The two need not show the same scenes.
 
-    Each is a folder, searched recursively, or a sequence of RGB uint8 arrays.
+    Each is a folder, searched recursively, or a sequence of RGB uint8 arrays. `source_labels` are the source's
+    class masks, likewise, for the methods that use them. `target_mask` is black where target pixels do not count.
     """
     started = time.perf_counter()
     fit_method: FitMethod = pkgutil.resolve_name(method_entry(method))
     seed = operator.index(seed)
-    task = FitTask(_images(source, "source"), _images(target, "target"), seed % 2**64)
+    images, labels = _labelled(source, source_labels)
+    task = FitTask(images, _images(target, "target"), seed % 2**64, labels, _region(target_mask), preset)
     adapter = fit_method(task)
     adapter.method = method
     adapter.fitting = {
         "seed": seed,
+        "preset": preset,
         "source_images": len(task.source),
         "target_images": len(task.target),
         "seconds": round(time.perf_counter() - started, 1),
@@ -47,3 +59,24 @@ def _images(images: Images, role: str) -> Sequence[np.ndarray]:
     if not len(images):
         raise InputError(f"The {role} holds no images. Pass a folder or a sequence of RGB uint8 arrays.")
     return images
+
+
+def _labelled(images: Images, labels: Images | None) -> tuple[Sequence[np.ndarray], Sequence[np.ndarray] | None]:
+    from pixel_adapt.files.class_masks import labelled_folder
+
+    if not isinstance(labels, str | os.PathLike):
+        found = _images(images, "source")
+        if labels is not None and len(labels) != len(found):
+            raise InputError(f"There are {len(found)} source images but {len(labels)} masks. Give one for each.")
+        return found, labels
+    if not isinstance(images, str | os.PathLike):
+        raise InputError("A folder of source labels is matched by file name, so the source must be a folder too.")
+    return labelled_folder(Path(images).expanduser(), Path(labels).expanduser())
+
+
+def _region(mask: str | os.PathLike[str] | np.ndarray | None) -> np.ndarray | None:
+    from pixel_adapt.files.masks import read_valid_region
+
+    if isinstance(mask, str | os.PathLike):
+        return read_valid_region(Path(mask).expanduser())
+    return None if mask is None else np.asarray(mask) > 0

@@ -13,6 +13,9 @@ from pixel_adapt.files.adapter_file import read_adapter_file
 # Classes are named, not imported, so that loading a camera never imports what a network needs.
 KINDS = {
     "chain": "pixel_adapt.distortions.chain:Chain",
+    "color": "pixel_adapt.methods.color.adapter:GeneratedColor",
+    "color-plus": "pixel_adapt.methods.color_plus.adapter:DrawnLook",
+    "hsv": "pixel_adapt.methods.hsv.adapter:HsvShift",
 }
 
 _LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w+$")

@@ -7,10 +7,9 @@ from typing import Any
 
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
-from pixel_adapt import console
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.digests import digest, file_digest
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.files.digests import digest
+from pixel_adapt.runs.plan import content_digest
 
 Record = dict[str, Any]
 """One image in Detectron2's dataset format."""
@@ -21,7 +20,6 @@ class Dataset:
     records: list[Record]
     classes: list[str]
     location: str
-    """Where it came from, in words for the user."""
     is_cityscapes: bool = False
 
     @property
@@ -35,22 +33,12 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any pixel, label or file name, but not when the folder moves."""
+        def parts(record: Record) -> tuple[list[Path], object]:
+            return [Path(record[key]) for key in ("file_name", "instance_ids_file") if key in record], record[
+                "annotations"
+            ]
 
-        def of_record(record: Record) -> str:
-            files = [Path(record[key]) for key in ("file_name", "instance_ids_file") if key in record]
-            return digest([files[0].name, [file_digest(path) for path in files], record["annotations"]])
-
-        digests = console.track(map_in_threads(of_record, self.records), "Checking files", len(self.records))
-        return digest([self.classes, list(digests)])
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "location": self.location,
-            "images": len(self.records),
-            "instances": len(self.objects),
-            "digest": self.digest,
-        }
+        return digest([self.classes, content_digest(self.records, parts)])
 
     def with_classes(self, classes: list[str]) -> "Dataset":
         """The same labels, numbered as in the training set."""

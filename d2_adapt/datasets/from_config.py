@@ -14,9 +14,9 @@ from pixel_adapt import synthetic
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.image_sets import find_images, matching
 from pixel_adapt.runs.cache import cache_entry, cached, code_digest
+from pixel_adapt.runs.plan import SAMPLE_PREFIX
 from pixel_adapt.synthetic.streets import write_streets
 
-SAMPLE_PREFIX = "sample:"
 SAMPLE_SPLITS = ("train", "val", "test")
 
 

@@ -8,15 +8,18 @@ from detectron2.data import build_detection_test_loader
 from detectron2.evaluation import inference_context
 
 from d2_adapt.config import with_values
+from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
 from d2_adapt.evaluation.coco import CocoMaskEvaluator
 from d2_adapt.mappers import build_mapper
-from d2_adapt.plan import TestSet
 from pixel_adapt import console
+from pixel_adapt.runs.plan import TestSet
 from pixel_adapt.runs.record import Scores
 
 
-def score_model(cfg: CfgNode, model: torch.nn.Module, tests: Mapping[str, TestSet], title: str) -> dict[str, Scores]:
+def score_model(
+    cfg: CfgNode, model: torch.nn.Module, tests: Mapping[str, TestSet[Dataset]], title: str
+) -> dict[str, Scores]:
     """Scores by role. Every rank must call it; only the main one gets figures."""
     scores = {}
     for role, test in tests.items():

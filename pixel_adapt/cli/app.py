@@ -16,6 +16,7 @@ from pixel_adapt.methods import DEFAULT_METHOD, METHODS
 from pixel_adapt.runs.record import read_record
 
 SPEC_HELP = "An adapter file, or a known distortion such as camera:F or blur:3+noise:10+jpeg:18."
+MASK_HELP = "An image that is black where the target's pixels do not count, such as a fisheye's border."
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 
 app = typer.Typer(
@@ -34,6 +35,11 @@ def fit(
     output: Annotated[Path, Option(metavar="FILE", help="The adapter file to write.")],
     method: Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")] = DEFAULT_METHOD,
     seed: Annotated[int, Option(metavar="N")] = 0,
+    source_labels: Annotated[
+        Path | None, Option(metavar="DIR", help="The source's class masks, for color-plus.")
+    ] = None,
+    target_mask: Annotated[Path | None, Option(metavar="FILE", help=MASK_HELP)] = None,
+    preset: Annotated[str, Option(metavar="NAME", help="paper for color, or style for color-plus.")] = "default",
 ) -> None:
     """Learn the target's look from two unpaired folders."""
     if output.exists():
@@ -41,7 +47,9 @@ def fit(
             read_adapter_file(output)
         except InputError:
             raise InputError(f"{output} exists and is not an adapter file. Give --output a new file name.") from None
-    adapter = pixel_adapt.fit(source, target, method, seed=seed)
+    adapter = pixel_adapt.fit(
+        source, target, method, seed=seed, source_labels=source_labels, target_mask=target_mask, preset=preset
+    )
     adapter.save(output)
     print(adapter.describe())
     console.say(f"Saved to {output}")
@@ -81,15 +89,55 @@ def predict(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The output folder of a finished run.")],
     source: Annotated[Path, Option("--input", metavar="DIR|FILE", help="An image, or a folder of them.")],
     output: Annotated[Path, Option(metavar="DIR", help="Gets masks and overlays.")],
+    target_mask: Annotated[Path | None, Option(metavar="FILE", help=MASK_HELP)] = None,
 ) -> None:
     """Segment new images with a run's model, beside its baseline."""
-    run_in_host(read_record(run_dir).host, "predict", [str(path) for path in (run_dir, source, output)])
+    host = read_record(run_dir).host
+    if target_mask and host != "mmsegmentation":
+        raise InputError("--target-mask serves cloud cover, and this is a Mask R-CNN run. Leave it out.")
+    run_in_host(host, "predict", [str(path) for path in (run_dir, source, output, target_mask) if path])
 
 
 @app.command(context_settings=PASS_THROUGH)
 def train_net(context: typer.Context) -> None:
     """Train or evaluate Mask R-CNN in Detectron2."""
     run_in_host("detectron2", "train", context.args)
+
+
+@app.command(context_settings=PASS_THROUGH)
+def train_seg(context: typer.Context) -> None:
+    """Train or evaluate cloud segmentation in MMSegmentation."""
+    run_in_host("mmsegmentation", "train", context.args)
+
+
+@app.command()
+def skies(
+    output: Annotated[Path, Option(metavar="DIR", help="Gets images/, masks/ and masks_thin_thick/.")],
+    count: Annotated[int, Option(metavar="N")] = 500,
+    height: Annotated[int, Option(metavar="N")] = 256,
+    width: Annotated[int, Option(metavar="N")] = 256,
+    view: Annotated[str, Option(metavar="NAME", help="perspective, all-sky or mixed.")] = "perspective",
+    seed: Annotated[int, Option(metavar="N")] = 0,
+) -> None:
+    """Render synthetic skies with exact cloud masks."""
+    from pixel_adapt.synthetic.skies import write_skies
+
+    write_skies(output, count, height, width, view, seed)
+    console.say(f"{count} skies are in {output}")
+
+
+@app.command()
+def lut(
+    adapter: Annotated[str, Option(metavar="FILE", help="A colour adapter.")],
+    image: Annotated[Path, Option("--input", metavar="FILE", help="The image whose change is wanted.")],
+    output: Annotated[Path, Option(metavar="FILE", help="The .cube file to write.")],
+    seed: Annotated[int, Option(metavar="N")] = 0,
+) -> None:
+    """Export one image's colour change as a .cube LUT."""
+    from pixel_adapt.color.cube_export import export_cube
+
+    export_cube(pixel_adapt.load(adapter), image, output, seed)
+    console.say(f"Saved to {output}")
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ class Host:
 
 HOSTS = {
     "detectron2": Host("d2_adapt", "detectron2", "conda install -c conda-forge detectron2"),
+    "mmsegmentation": Host("mmseg_adapt", "mmseg", "make env-seg in a checkout; docs/install.md has other ways"),
 }
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from pixel_adapt.adapter import Adapter
 from pixel_adapt.distortions.codecs import Heif, Jpeg, Jpeg2000
 from pixel_adapt.distortions.optics import Blur
+from pixel_adapt.distortions.processing import Gamma, Saturation, Warmth
 from pixel_adapt.distortions.sensor import Noise
 from pixel_adapt.distortions.stage import Stage
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.digests import seed_for
 
-STAGES: dict[str, type[Stage]] = {"blur": Blur, "noise": Noise, "jpeg": Jpeg, "jpeg2000": Jpeg2000, "heif": Heif}
+_ALL: tuple[type[Stage], ...] = (Blur, Noise, Warmth, Saturation, Gamma, Jpeg, Jpeg2000, Heif)
+STAGES = {stage.name: stage for stage in _ALL}
 MAX_STAGES = 32
 
 

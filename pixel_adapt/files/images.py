@@ -1,6 +1,6 @@
 """The one image reader and writer behind every command and both hosts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from zlib import Z_RLE
@@ -58,12 +58,17 @@ def image_size(path: Path) -> tuple[int, int]:
         return (image.width, image.height) if turned and image.format != "TIFF" else (image.height, image.width)
 
 
-def write_png(path: Path, pixels: np.ndarray, stamp: str = "") -> None:
+def write_png(
+    path: Path, pixels: np.ndarray, stamp: str = "", palette: Mapping[int, Sequence[int]] | None = None
+) -> None:
     """Write atomically, with a stamp that marks the file as ours and says what it was made from."""
     info = PngInfo()
     info.add_text(_STAMP_KEY, stamp)
+    image = Image.fromarray(pixels)
+    if palette:
+        image.putpalette([level for index in range(256) for level in palette.get(index, (0, 0, 0))])
     with atomic_path(path) as partial:
-        Image.fromarray(pixels).save(partial, "PNG", pnginfo=info, compress_level=1, compress_type=Z_RLE)
+        image.save(partial, "PNG", pnginfo=info, compress_level=1, compress_type=Z_RLE)
 
 
 def read_stamp(path: Path) -> str | None:

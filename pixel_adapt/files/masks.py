@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.files.image_sets import find_images
@@ -19,7 +19,8 @@ def read_mask(path: Path) -> tuple[np.ndarray, bool]:
     with open_image(path) as image:
         is_jpeg = image.format in ("JPEG", "MPO")
         ImageOps.exif_transpose(image, in_place=True)
-        values = np.asarray(image.convert("L") if is_jpeg else image).astype(np.int32)
+        by_grey_level = is_jpeg or image.mode == "1" or (image.mode == "P" and _shows_grey_levels(image))
+        values = np.asarray(image.convert("L") if by_grey_level else image).astype(np.int32)
     if values.ndim == 2:
         return values, is_jpeg
     if values.shape[2] in (2, 4):
@@ -29,11 +30,37 @@ def read_mask(path: Path) -> tuple[np.ndarray, bool]:
     return values[..., 0] << 16 | values[..., 1] << 8 | values[..., 2], is_jpeg
 
 
+def _shows_grey_levels(image: Image.Image) -> bool:
+    """Whether a palette only compresses a grey image. Optimisers order such a palette as they like."""
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    used = np.flatnonzero(image.histogram()[: len(palette)])
+    return bool((palette == palette[:, :1]).all()) and len(set(palette[used, 0])) == len(used) > 0
+
+
 def _without_alpha(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Transparent pixels are background. Where all colour is black, the alpha itself is the mask."""
     if not colours.any() and alpha.min() != alpha.max():
         return alpha[..., None]
     return colours * (alpha > 0)[..., None]
+
+
+def read_valid_region(path: Path) -> np.ndarray:
+    """A boolean image that is true where the file is not black: the pixels that count."""
+    values, is_jpeg = read_mask(path)
+    valid = values >= 128 if is_jpeg else values > 0
+    if not valid.any():
+        raise InputError(f"{path} is black all over, so no pixel would count. Paint the valid region white.")
+    return valid
+
+
+def region_for(valid: np.ndarray, image: np.ndarray, name: str) -> np.ndarray:
+    """The valid region, if it has the size of the image."""
+    if valid.shape != image.shape[:2]:
+        raise InputError(
+            f"The valid-region mask is {valid.shape[1]}×{valid.shape[0]}, but {name} is "
+            f"{image.shape[1]}×{image.shape[0]}. Draw the mask on one of the camera's frames."
+        )
+    return valid
 
 
 def pair_with_masks(images: Sequence[Path], image_dir: Path, mask_dir: Path) -> list[tuple[Path, Path]]:

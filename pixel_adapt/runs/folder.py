@@ -13,7 +13,9 @@ from pixel_adapt.files.atomic import write_json
 from pixel_adapt.runs.record import RECORD_NAME
 
 SETTINGS_NAME = "settings.json"
+ADAPTER_NAME = "adapter.safetensors"
 BASELINE_WEIGHTS = "baseline.pth"
+FINAL_WEIGHTS = "model_final.pth"
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -30,6 +32,13 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def stored_settings(folder: Path) -> dict[str, Any] | None:
     path = folder / SETTINGS_NAME
     return json.loads(path.read_bytes()) if path.is_file() else None
+
+
+def last_checkpoint(folder: Path) -> Path | None:
+    """The checkpoint that either host saved last, also if the folder has moved since."""
+    tag = folder / "last_checkpoint"
+    path = folder / (Path(tag.read_text().strip()).name if tag.is_file() else FINAL_WEIGHTS)
+    return path if path.is_file() else None
 
 
 def has_results(folder: Path) -> bool:

@@ -2,10 +2,13 @@
 
 import colorsys
 from collections.abc import Mapping
+from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+
+from pixel_adapt.files.images import write_png
 
 CAPTION_HEIGHT = 20
 GAP = 4
@@ -19,6 +22,12 @@ def overlay(image: np.ndarray, labels: np.ndarray, opacity: float = 0.35) -> np.
     border = cv2.morphologyEx(labels.astype(np.uint16), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     tinted = np.where(border[..., None], colours, cv2.addWeighted(image, 1 - opacity, colours, opacity, 0))
     return np.where(labels[..., None] > 0, tinted, image)
+
+
+def save_preview(folder: Path, iteration: int, index: int, pixels: np.ndarray, labels: np.ndarray) -> None:
+    """An RGB image as the network gets it, beside its labels."""
+    sheet = side_by_side({"network input": pixels, "labels": overlay(pixels, labels)})
+    write_png(folder / f"iteration_{iteration:06d}_{index}.png", sheet)
 
 
 def side_by_side(panels: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -14,7 +14,6 @@ from pixel_adapt.version import __version__
 
 FORMAT_VERSION = 1
 RECORD_NAME = "run.json"
-SCENARIOS = ("baseline", "oracle", "adapted")
 
 Scores = dict[str, Any]
 """`metric` (its name), `main` (the headline's key), figures in percent, and `classes`: figures by class name."""

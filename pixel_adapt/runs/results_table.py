@@ -1,5 +1,7 @@
 """A run's scores as the table that ends a training command."""
 
+from pathlib import Path
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -7,7 +9,8 @@ from rich.table import Table
 from pixel_adapt.runs.record import RunRecord, Scores
 
 
-def print_results(record: RunRecord) -> None:
+def print_results(record: RunRecord, place: Path, template: str, guide: str) -> None:
+    """`template` and `guide` are where a user of sample data goes next."""
     console = Console(markup=False, emoji=False, highlight=False)
     compared = bool(record.baseline_metrics)
     for role, scores in record.metrics.items():
@@ -22,13 +25,16 @@ def print_results(record: RunRecord) -> None:
             table.add_row(name, *(cells or [f"{value:.1f}"]))
         console.print(table)
     if "target" not in record.metrics:
-        console.print(
-            "\nThere is no labelled target test set, so accuracy on the target was not measured.", soft_wrap=True
-        )
+        print("\nThere is no labelled target test set, so accuracy on the target was not measured.")
+    print(f"\nResults are in {place}")
+    if record.data["sample"]:
+        print(f"\nThis was generated sample data. For your own, copy {template} and fill in your folders.")
+        print(f"{guide} walks through it.")
 
 
 def _rows(scores: Scores, max_classes: int = 20) -> dict[str, float]:
     rows = {name: value for name, value in scores.items() if isinstance(value, float)}
     if 1 < len(scores["classes"]) <= max_classes:
-        rows |= {f"  {name} {scores['main']}": figures[scores["main"]] for name, figures in scores["classes"].items()}
+        main = scores["main"].removeprefix("m")  # a class has an IoU where the whole has an mIoU
+        rows |= {f"  {name} {main}": figures[main] for name, figures in scores["classes"].items()}
     return rows

@@ -7,7 +7,7 @@ from detectron2.data.datasets.cityscapes import _cityscapes_files_to_dict
 from pycocotools import mask as mask_util
 
 from d2_adapt.datasets.from_config import labelled_dataset
-from d2_adapt.plan import make_plan
+from d2_adapt.plan import make_plan, with_datasets
 from pixel_adapt import InputError
 
 IDS = np.zeros((192, 256), np.uint8)
@@ -135,4 +135,4 @@ def test_registered_datasets_serve_when_adapt_names_none(read, config, tmp_path)
         "mine",
     )
     plan = make_plan(cfg)
-    assert (plan.cfg.MODEL.ROI_HEADS.NUM_CLASSES, list(plan.tests)) == (2, ["target", "clean"])
+    assert (with_datasets(cfg, plan).MODEL.ROI_HEADS.NUM_CLASSES, list(plan.tests)) == (2, ["target", "clean"])

@@ -23,10 +23,11 @@ TYPICAL_TRIALS = 60
 
 
 def fit_camera(task: FitTask) -> Chain:
+    task.settings({"default": None})
     # The work is spread over images, and more threads inside each small product only get in the way.
     with threadpool_limits(1):
         source = sample_crops(task.source, "source", task.seed)
-        target = sample_crops(task.target, "target", task.seed)
+        target = sample_crops(task.target, "target", task.seed, task.target_region)
         source_quality, quality = jpeg_quality(source), jpeg_quality(target)
         may_be_inherited = source_quality and quality and quality >= source_quality - INHERITED_QUALITY_RANGE
         qualities = [None, quality] if may_be_inherited else [quality]

@@ -1,0 +1,3 @@
+_base_ = ["sample_clouds.py"]
+
+adapt = dict(scenario="adapted")

@@ -1,0 +1,79 @@
+"""Loading a config, and its `adapt` section. docs/mmsegmentation.md describes each key."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mmengine.config import Config
+
+from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.runs.scenario import Scenario
+from pixel_adapt.runs.shipped_configs import SHIPPED, find_config
+
+ADAPT_DEFAULTS = {
+    "scenario": "adapted",
+    "adapter": "",
+    "method": "color-plus",
+    "preset": "default",
+    "data_root": "",
+    "train_baseline": True,
+    "preview_interval": 1000,
+    "source": {"train": None, "test": None, "spare": None},
+    "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
+}
+
+
+def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
+    """A config with no `model` is laid over base_clouds.py, so that a user's file needs no path to ours."""
+    path = find_config(name, ".py")
+    try:
+        cfg = Config.fromfile(str(path))
+    except Exception as error:  # a config is a program
+        raise InputError(f"{path} cannot be loaded ({type(error).__name__}: {error}). Correct it.") from error
+    if "model" not in cfg:
+        own, cfg = cfg, Config.fromfile(str(SHIPPED / "base_clouds.py"))
+        _check_keys(own, [*cfg, "work_dir"], str(path))
+        cfg.merge_from_dict(own.to_dict())
+    _check_keys([key.split(".")[0] for key in options or {}], [*cfg, "adapt", "work_dir", "load_from"], "--cfg-options")
+    cfg.merge_from_dict(dict(options or {}))
+    cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
+    cfg.work_dir = str(cfg.get("work_dir") or f"output/{path.stem}")
+    return cfg
+
+
+def checked_scenario(cfg: Config) -> Scenario:
+    adapt, target = cfg.adapt, cfg.adapt.target
+    scenario = Scenario(
+        name=adapt.scenario,
+        adapter=str(adapt.adapter or ""),
+        method=adapt.method,
+        distortion=str(target.distortion or ""),
+        has_spare_source=bool(adapt.source.spare),
+        has_target_images=bool(target.images),
+        has_target_train=bool(target.train),
+        has_target_test=bool(target.test),
+        spell=str.lower,
+    )
+    scenario.check()
+    return scenario
+
+
+def _check_keys(keys: Any, known: list[str], origin: str) -> None:
+    """MMEngine accepts any key, so a misspelt one would do nothing. Other names may be a config's own variables."""
+    for key in keys:
+        error = unknown_name("key", key, known)
+        if key not in known and (origin == "--cfg-options" or "Did you mean" in str(error)):
+            raise InputError(f"{origin}: {error}")
+
+
+def _with_defaults(defaults: Mapping[str, Any], given: Any, section: str) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{section} is a section. Set the keys in it: {', '.join(defaults)}.")
+    for key in given:
+        if key not in defaults:
+            raise unknown_name(f"key in {section}:", key, defaults)
+    return {
+        key: _with_defaults(value, given.get(key, {}), f"{section}.{key}")
+        if isinstance(value, dict)
+        else given.get(key, value)
+        for key, value in defaults.items()
+    }

@@ -1,0 +1,22 @@
+"""Running MMSegmentation in its own scope, and quietly."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from mmengine.registry import init_default_scope
+
+from pixel_adapt.runs.host_log import log_to_file
+
+
+class _Discard(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+@contextmanager
+def quiet_host() -> Iterator[None]:
+    """MMEngine's loggers bypass `logging` and print. All that they say is also in the run's own log file."""
+    with log_to_file(None), redirect_stdout(_Discard()):
+        init_default_scope("mmseg")
+        yield

@@ -1,0 +1,62 @@
+"""Building a config's segmentor with a file's weights, and scoring it."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
+from mmengine.device import get_device
+from mmengine.model import revert_sync_batchnorm
+from mmseg.registry import DATASETS, MODELS
+
+from mmseg_adapt.checkpoints import read_checkpoint
+from mmseg_adapt.metric import ClassScoresMetric
+from mmseg_adapt.pipelines import with_adapter
+from mmseg_adapt.plan import Dataset
+from pixel_adapt import console
+from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.runs.plan import TestSet
+from pixel_adapt.runs.record import Scores
+
+
+def with_class_count(model: Mapping[str, Any], count: int) -> dict[str, Any]:
+    model = copy.deepcopy(dict(model))
+    for heads in (model.get("decode_head"), model.get("auxiliary_head")):
+        for head in heads if isinstance(heads, list) else filter(None, [heads]):
+            head["num_classes"] = count
+    return model
+
+
+def load_model(cfg: Config, path: Path, needed: tuple[str, ...] = ("backbone.", "neck.", "decode_head.")) -> Any:
+    """In evaluation mode. The file must cover every tensor whose name starts with one of `needed`."""
+    model, checkpoint = revert_sync_batchnorm(MODELS.build(cfg.model)), read_checkpoint(path)
+    stored = {key.removeprefix("module."): value for key, value in checkpoint.get("state_dict", checkpoint).items()}
+    own = model.state_dict()
+    fitting = {key: stored[key] for key in own if getattr(stored.get(key), "shape", None) == own[key].shape}
+    if missing := [key for key in own if key not in fitting and key.startswith(needed) and "num_batches" not in key]:
+        raise InputError(
+            f"{path} does not fit this network: it has no weights of the right shape for {first_few(missing, 2)}. "
+            "Use the model settings that it was trained with."
+        )
+    model.load_state_dict(fitting, strict=False)
+    return model.to(get_device()).eval()
+
+
+def score_model(cfg: Config, model: Any, tests: Mapping[str, TestSet[Dataset]], title: str) -> dict[str, Scores]:
+    scores = {}
+    for role, test in tests.items():
+        dataset = DATASETS.build(test_dataset(cfg, test))
+        metric = ClassScoresMetric()
+        metric.dataset_meta = dataset.metainfo
+        for index in console.track(range(len(dataset)), f"Scoring {title} on {role} images", len(dataset)):
+            with torch.no_grad():
+                metric.process(None, [sample.to_dict() for sample in model.test_step(pseudo_collate([dataset[index]]))])
+        scores[role] = metric.scores(metric.results)
+    return scores
+
+
+def test_dataset(cfg: Config, test: TestSet[Dataset]) -> dict[str, Any]:
+    return test.dataset.with_pipeline(with_adapter(cfg.test_pipeline, test.distortion, seed_by_name=True))

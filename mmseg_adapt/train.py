@@ -1,0 +1,51 @@
+"""The command behind `tools/train_seg.py` and `pixel-adapt train-seg`."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from mmengine.config import DictAction
+
+from mmseg_adapt.config import load_config
+from mmseg_adapt.host import quiet_host
+from mmseg_adapt.run import SegmentationRun
+from pixel_adapt import InputError, console
+from pixel_adapt.runs.results_table import print_results
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(arguments)
+    with console.command():
+        with quiet_host():
+            cfg = load_config(args.config, args.cfg_options)
+            # A config's load_from is where training starts. Only one typed beside --eval-only is meant to be scored.
+            needs_weights = not args.eval_only or ("load_from" in args.cfg_options and not args.resume)
+            weights = _find_weights(cfg.get("load_from")) if needs_weights else None
+            run = SegmentationRun(cfg)
+            if args.eval_only:
+                record, place = run.evaluate(weights, cfg.to_dict())
+            else:
+                record, place = run.train(weights, args.resume), run.folder
+        if record:
+            print_results(record, place, "configs/own/clouds.py", "docs/your-skies.md")
+
+
+def _find_weights(name: object) -> Path | None:
+    if name and not Path(str(name)).expanduser().is_file():
+        raise InputError(f"load_from: there is no file {name}. Give the path of a local checkpoint.")
+    return Path(str(name)).expanduser() if name else None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("train-seg", description="Train or evaluate a segmentor through an adapter.")
+    parser.add_argument("config", help="a path, or a shipped config's name")
+    parser.add_argument("--resume", action="store_true", help="carry on in work_dir, also for more iterations")
+    parser.add_argument(
+        "--eval-only", action="store_true", help="score the run's checkpoint, or a load_from given here"
+    )
+    parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={}, metavar="KEY=VALUE")
+    return parser
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""The one trainer behind every scenario."""
+
+import copy
+from pathlib import Path
+
+import torch
+from mmengine.config import Config
+from mmengine.runner import Runner
+
+from mmseg_adapt.checkpoints import SafeCheckpointHook, read_checkpoint
+from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.models import test_dataset
+from mmseg_adapt.pipelines import with_adapter
+from mmseg_adapt.plan import Dataset
+from pixel_adapt import console
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.atomic import atomic_path
+from pixel_adapt.files.digests import seed_for
+from pixel_adapt.runs.folder import last_checkpoint
+from pixel_adapt.runs.plan import TestSet
+
+
+def iterations_done(cfg: Config, folder: Path) -> int:
+    """How far the last checkpoint in the folder has come."""
+    checkpoint = last_checkpoint(folder) if (folder / "last_checkpoint").exists() else None
+    done = read_checkpoint(checkpoint)["meta"]["iter"] if checkpoint else 0
+    if done > cfg.train_cfg.max_iters:
+        raise InputError(
+            f"{checkpoint} is at iteration {done}, past train_cfg.max_iters. Raise that, or use --eval-only."
+        )
+    return done
+
+
+def train(
+    cfg: Config,
+    folder: Path,
+    data: Dataset,
+    spec: str,
+    seed: int,
+    title: str,
+    watched: TestSet[Dataset] | None,
+    to: Path,
+) -> None:
+    """Train on `data` through the adapter, carrying on from the folder's last checkpoint, and save the weights `to`."""
+    cfg, done = copy.deepcopy(cfg), iterations_done(cfg, folder)
+    console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
+    cfg.work_dir, cfg.resume = str(folder), bool(done)
+    cfg.load_from = str(last_checkpoint(folder)) if done else cfg.get("load_from")
+    # With `done` in the seed, a resumed run does not repeat its start.
+    cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
+    cfg.train_dataloader.dataset = data.with_pipeline(with_adapter(cfg.train_pipeline, spec))
+    cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = (
+        None
+    )
+    if watched and cfg.train_cfg.get("val_interval", 0) < cfg.train_cfg.max_iters and "val_interval" in cfg.train_cfg:
+        sampler = {"type": "DefaultSampler", "shuffle": False}
+        cfg.val_dataloader = {"batch_size": 1, "sampler": sampler, "dataset": test_dataset(cfg, watched)}
+        cfg.val_cfg, cfg.val_evaluator = {}, {"type": "ClassScoresMetric"}
+    runner, progress = Runner.from_cfg(cfg), ProgressHook(title)
+    for hook in (SafeCheckpointHook(), QuickResumeHook(), PreviewHook(cfg.adapt.preview_interval), progress):
+        runner.register_hook(hook)
+    try:
+        model = runner.train()
+    except FloatingPointError:
+        raise InputError(f"{title} diverged at iteration {runner.iter}. Lower optim_wrapper.optimizer.lr.") from None
+    finally:
+        progress.close()
+    weights = {name: value.cpu() for name, value in model.state_dict().items()}
+    palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
+    with atomic_path(to) as partial, partial.open("wb") as file:
+        torch.save(
+            {"state_dict": weights, "meta": {"dataset_meta": {"classes": data.classes, "palette": palette}}}, file
+        )

@@ -1,0 +1,1 @@
+"""Colour changes: the operations, and how one is applied to a frame."""

@@ -1,0 +1,89 @@
+"""Semantic masks: what a set's stored values mean. The whole set decides, since a mask may hold one class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixel_adapt import console
+from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.files.image_sets import ImageFiles, find_images
+from pixel_adapt.files.masks import pair_with_masks, read_mask
+from pixel_adapt.parallel import map_in_threads
+
+IGNORE = 255
+# A JPEG pixel takes the nearest listed level. This share of a mask may lie further than JPEG_TOLERANCE from all.
+JPEG_TOLERANCE, JPEG_STRAYS = 64, 0.02
+
+LabelValues = Mapping[int, int]
+"""From a stored value to a class number, or to IGNORE."""
+
+
+def read_classes(path: Path, values: LabelValues) -> np.ndarray:
+    """A mask as uint8 class numbers."""
+    stored, is_jpeg = read_mask(path)
+    known = np.array(sorted(values))
+    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, stored)
+    strays = np.abs(stored - known[nearest]) > (JPEG_TOLERANCE if is_jpeg else 0)
+    if strays.mean() > (JPEG_STRAYS if is_jpeg else 0):
+        levels, counts = np.unique(stored[strays], return_counts=True)
+        raise InputError(
+            f"{path} has the values {first_few(levels[np.argsort(-counts)], 8)} besides {first_few(known, 8)}. "
+            "Give each a class in label_values, or export the mask with exact values."
+        )
+    return np.array([values[value] for value in known], np.uint8)[nearest]
+
+
+def infer_label_values(paths: Sequence[Path], class_count: int | None) -> dict[int, int]:
+    """The one sensible reading of these masks; an error that lists their values if there is not exactly one."""
+    scanned = list(console.track(map_in_threads(_values_in, paths), "Reading masks", len(paths)))
+    found = set().union(*scanned)
+    marks = found - {0}
+    if class_count in (2, None) and len(marks) == 1 and (max(marks) == 1 or max(marks) >= 255):
+        return {0: 0, max(marks): 1}
+    classes = found - {IGNORE}
+    # Some masks in 0/1 and the others in 0/255 is a mix of two exports, not a set with ignored pixels.
+    is_mixed = marks == {1, IGNORE} and not any(marks <= values for values in scanned)
+    if class_count is None and len(found) <= 64 and not is_mixed:
+        return {value: number for number, value in enumerate(sorted(classes))} | {IGNORE: IGNORE}
+    if class_count and len(classes) > 1 and max(classes) < class_count and not is_mixed:
+        return {value: value for value in (*range(class_count), IGNORE)}
+    raise InputError(
+        f"The masks in {paths[0].parent} hold the values {first_few(sorted(found), 12)}, which have no one meaning"
+        + (
+            f" as {class_count} classes. Say what each is, as in label_values={{0: 255, 100: 0, 255: 1}}; 255 ignores."
+            if class_count
+            else ". Export them with one exact value for each class."
+        )
+    )
+
+
+def _values_in(path: Path) -> set[int]:
+    stored, is_jpeg = read_mask(path)
+    if is_jpeg:
+        # Raises for a JPEG with a third level.
+        return set((np.unique(read_classes(path, {0: 0, 255: 1})) * 255).tolist())
+    return set(np.flatnonzero(np.bincount(stored.ravel().clip(0))).tolist())
+
+
+@dataclass(frozen=True)
+class MaskFiles(Sequence[np.ndarray]):
+    """Class masks that are decoded when indexed."""
+
+    paths: Sequence[Path]
+    values: LabelValues
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: Any) -> Any:
+        return read_classes(self.paths[index], self.values)
+
+
+def labelled_folder(image_dir: Path, mask_dir: Path, limit: int = 500) -> tuple[ImageFiles, MaskFiles]:
+    """For a fit: up to `limit` evenly spread images and their masks, in any number of classes."""
+    pairs = pair_with_masks(find_images(image_dir, "The source folder"), image_dir, mask_dir)
+    images, masks = zip(*pairs[:: -(-len(pairs) // limit)], strict=True)
+    return ImageFiles(images), MaskFiles(masks, infer_label_values(masks, None))

@@ -1,0 +1,41 @@
+"""The trained generator as an adapter: it predicts three strengths from a thumbnail."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pixel_adapt.color.look import ColorAdapter, Look, checked, node_colours
+from pixel_adapt.color.operations import adjust
+from pixel_adapt.color.thumbnail import Thumbnail
+from pixel_adapt.methods.color.network import generate, layer_shapes
+
+
+class GeneratedColor(ColorAdapter):
+    kind = "color"
+
+    def __init__(self, weights: Mapping[str, np.ndarray], limit: float, typical: np.ndarray) -> None:
+        """`typical` holds the mean and the σ of the three strengths over the source."""
+        self.weights, self.limit, self.typical = dict(weights), limit, typical.astype(np.float32)
+
+    def look(self, small: Thumbnail, rng: np.random.Generator) -> Look:
+        return Look(adjust(node_colours(), generate(self.weights, small.pixels, self.limit), small.pixels))
+
+    def describe(self) -> str:
+        named = zip(("brightness", "saturation", "contrast"), *self.typical, strict=True)
+        return (
+            ", ".join(f"{name} {mean:+.2f} ± {spread:.2f}" for name, mean, spread in named) + ", chosen for each image"
+        )
+
+    def parameters(self) -> dict[str, Any]:
+        return {"limit": self.limit}
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        return self.weights | {"typical": self.typical}
+
+    @classmethod
+    def restore(cls, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "GeneratedColor":
+        if not 0 <= parameters["limit"] <= 1:
+            raise ValueError("limit must be from 0 to 1")
+        weights = {name: checked(tensors, name, *shape) for name, shape in layer_shapes(3).items()}
+        return cls(weights, parameters["limit"], checked(tensors, "typical", 2, 3))

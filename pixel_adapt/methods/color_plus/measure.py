@@ -1,0 +1,48 @@
+"""What color-plus measures in an image: two anchor tints, tone, and how light falls over the frame."""
+
+import cv2
+import numpy as np
+
+from pixel_adapt.color.thumbnail import SIDE, Thumbnail
+from pixel_adapt.files.class_masks import IGNORE
+from pixel_adapt.methods.color_plus.coordinates import split
+
+ANCHOR_SHARE = 0.2
+SHADOW = 0.5  # of the median: the tint of darker pixels is mostly noise, glare or a lens's rim
+
+
+def main_axis(thumbnails: list[Thumbnail]) -> np.ndarray:
+    """The direction in which tints vary most within images or, given labels, between an image's classes."""
+    scatter = np.zeros((2, 2))
+    for small in thumbnails:
+        tints = split(small.pixels)[1]
+        if small.labels is not None:
+            labels = small.labels[small.valid]
+            for label in np.unique(labels):
+                tints[:, labels == label] = tints[:, labels == label].mean(axis=1, keepdims=True)
+            tints = tints[:, labels != IGNORE]
+        scatter += np.cov(tints, bias=True) if tints.size else 0
+    return np.linalg.eigh(scatter)[1][:, -1]
+
+
+def anchors(small: Thumbnail, axis: np.ndarray) -> np.ndarray:
+    """As rows, the median tints of the pixels that lie lowest and highest on the axis."""
+    value = small.pixels.max(axis=0)
+    tints = split(small.pixels[:, value >= SHADOW * np.median(value)])[1]
+    ordered, count = tints[:, (axis @ tints).argsort()], max(1, int(ANCHOR_SHARE * tints.shape[1]))
+    return np.stack([np.median(ordered[:, :count], axis=1), np.median(ordered[:, -count:], axis=1)])
+
+
+def tone(small: Thumbnail) -> tuple[float, float]:
+    """The median brightness, and the logarithm of its range."""
+    low, median, high = np.quantile(split(small.pixels)[0], [0.1, 0.5, 0.9])
+    return float(median), float(np.log(high - low + 0.05))
+
+
+def light_field(small: Thumbnail) -> np.ndarray:
+    """Smoothed brightness about the median, SIDE×SIDE; it fades to 0 where no pixel is valid."""
+    weighted = (split(small.colours)[0] - tone(small)[0]) * small.valid
+    sums, weights = (
+        cv2.GaussianBlur(x.reshape(SIDE, SIDE).astype(np.float32), (0, 0), 2.5) for x in (weighted, small.valid)
+    )
+    return sums / (weights + 0.05)

@@ -1,0 +1,44 @@
+"""The part of `pixel-adapt predict` that is the same in both hosts."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixel_adapt import console
+from pixel_adapt.errors import InputError
+from pixel_adapt.files.batches import plan_outputs, refuse_to_overwrite, report_failures
+from pixel_adapt.files.images import read_image, write_png
+from pixel_adapt.runs.previews import side_by_side
+from pixel_adapt.runs.record import RunRecord
+
+MASKS, BASELINE_MASKS = "masks", "baseline_masks"
+
+Segment = Callable[[Any, Path, np.ndarray, Path], np.ndarray]
+"""Given a model, an image's path, its pixels and where its mask goes: write the mask and return an overlay."""
+
+
+def predict_folder(
+    run_dir: Path, record: RunRecord, source: Path, output: Path, load_model: Callable[[Path], Any], segment: Segment
+) -> None:
+    """Masks from the run's model and its baseline, and their overlays side by side."""
+    plan = plan_outputs(source, output)
+    weights = {BASELINE_MASKS: record.baseline_weights, MASKS: record.weights}
+    models = {folder: load_model(run_dir / file["file"]) for folder, file in weights.items() if file}
+    refuse_to_overwrite(plan, (output / folder / name for folder in (*models, "overlays") for name in plan.values()))
+    captions = {BASELINE_MASKS: "baseline", MASKS: record.scenario}
+
+    def predict(path: Path) -> InputError | None:
+        try:
+            image = read_image(path)
+            panels = {
+                captions[to]: segment(model, path, image, output / to / plan[path]) for to, model in models.items()
+            }
+        except InputError as error:
+            return error
+        write_png(output / "overlays" / plan[path], side_by_side(panels))
+        return None
+
+    report_failures(console.track(map(predict, plan), "Predicting", len(plan)), len(plan))
+    console.say(f"Masks and overlays for {len(plan)} images are in {output}")

@@ -1,0 +1,11 @@
+#!/usr/bin/env python
+"""Train or evaluate cloud segmentation in a baseline, oracle or adapted scenario."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+    from mmseg_adapt.train import main
+
+    main()
