@@ -31,17 +31,17 @@ model = dict(
     test_cfg=dict(mode="whole"),
 )
 
-# The tool puts the adapter after the first step.
+# The tool puts the adapter after the first step. Pillow resizes, since OpenCV shifts masks by up to half a pixel.
 train_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="LoadAnnotations"),
-    dict(type="Resize", scale=(128, 128), interpolation="area"),
+    dict(type="Resize", scale=(128, 128), backend="pillow"),
     dict(type="RandomFlip", prob=0.75, direction=["horizontal", "vertical", "diagonal"]),
     dict(type="PackSegInputs"),
 ]
 test_pipeline = [
     dict(type="LoadImageFromFile"),
-    dict(type="Resize", scale=(128, 128), interpolation="area"),
+    dict(type="Resize", scale=(128, 128), backend="pillow"),
     dict(type="LoadAnnotations"),
     dict(type="PackSegInputs"),
 ]

@@ -14,7 +14,7 @@ from pixel_adapt.files.image_sets import find_images, matching
 from pixel_adapt.files.masks import pair_with_masks
 from pixel_adapt.runs.cache import cache_entry, cached, code_digest
 from pixel_adapt.runs.plan import SAMPLE_PREFIX
-from pixel_adapt.synthetic.skies import write_skies
+from pixel_adapt.synthetic.skies import VISIBLE_DEPTH, write_skies
 
 BINARY, THIN_THICK = ("sky", "cloud"), ("sky", "thin cloud", "thick cloud")
 
@@ -97,10 +97,11 @@ class SyntheticSkyDataset(MaskFolderDataset):
         view: str = "perspective",
         seed: int = 0,
         thin_thick: bool = False,
+        visible_depth: float = VISIBLE_DEPTH,
         **kwargs: Any,
     ) -> None:
-        entry = cache_entry("skies", [count, size, view, seed, code_digest(synthetic)])
-        root = cached(entry, lambda folder: write_skies(folder, count, size, size, view, seed))
+        entry = cache_entry("skies", [count, size, view, seed, visible_depth, code_digest(synthetic)])
+        root = cached(entry, lambda folder: write_skies(folder, count, size, size, view, seed, visible_depth))
         masks, classes = ("masks_thin_thick", THIN_THICK) if thin_thick else ("masks", BINARY)
         super().__init__("images", masks, root, classes, {n: n for n in (*range(len(classes)), IGNORE)}, **kwargs)
         self.location = f"{SAMPLE_PREFIX}{view} skies, seed {seed}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 from mmengine.runner import Runner
 
 from mmseg_adapt.checkpoints import SafeCheckpointHook, read_checkpoint
@@ -57,6 +58,9 @@ def train(
         cfg.val_dataloader = {"batch_size": 1, "sampler": sampler, "dataset": test_dataset(cfg, watched)}
         cfg.val_cfg, cfg.val_evaluator = {}, {"type": "ClassScoresMetric"}
     runner, progress = Runner.from_cfg(cfg), ProgressHook(title)
+    if get_device() == "cpu":
+        # CPU convolutions and norms are much faster in this layout, and their results are the same.
+        runner.model.to(memory_format=torch.channels_last)
     for hook in (SafeCheckpointHook(), QuickResumeHook(), PreviewHook(cfg.adapt.preview_interval), progress):
         runner.register_hook(hook)
     try:
@@ -65,7 +69,7 @@ def train(
         raise InputError(f"{title} diverged at iteration {runner.iter}. Lower optim_wrapper.optimizer.lr.") from None
     finally:
         progress.close()
-    weights = {name: value.cpu() for name, value in model.state_dict().items()}
+    weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
     palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
     with atomic_path(to) as partial, partial.open("wb") as file:
         torch.save(

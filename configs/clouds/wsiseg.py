@@ -6,7 +6,8 @@ _test = ["*_?[5-9]?"]
 
 adapt = dict(
     data_root="datasets/WSISEG",
-    source=dict(train=dict(type="SyntheticSkyDataset", count=500, size=192, view="all-sky")),
+    # WSISEG leaves faint cloud unlabelled; this optical depth was chosen on the training blocks.
+    source=dict(train=dict(type="SyntheticSkyDataset", count=500, size=192, view="all-sky", visible_depth=0.2)),
     target=dict(
         images="images",
         match=_train,

@@ -117,12 +117,13 @@ def skies(
     height: Annotated[int, Option(metavar="N")] = 256,
     width: Annotated[int, Option(metavar="N")] = 256,
     view: Annotated[str, Option(metavar="NAME", help="perspective, all-sky or mixed.")] = "perspective",
+    visible_depth: Annotated[float, Option(metavar="X", help="The optical depth from which a pixel is cloud.")] = 0.1,
     seed: Annotated[int, Option(metavar="N")] = 0,
 ) -> None:
     """Render synthetic skies with exact cloud masks."""
     from pixel_adapt.synthetic.skies import write_skies
 
-    write_skies(output, count, height, width, view, seed)
+    write_skies(output, count, height, width, view, seed, visible_depth)
     console.say(f"{count} skies are in {output}")
 
 

@@ -42,18 +42,22 @@ def render_sky(
     return _photograph(rng, (radiance + glare) * falloff, inside), np.where(inside, depth, np.nan)
 
 
-def cloud_classes(depth: np.ndarray, thin_and_thick: bool) -> np.ndarray:
+def cloud_classes(depth: np.ndarray, thin_and_thick: bool, visible_depth: float = VISIBLE_DEPTH) -> np.ndarray:
     """0 sky and 1 cloud, or 0 sky, 1 thin and 2 thick; 255 where there is no sky to see."""
-    classes = (depth >= VISIBLE_DEPTH).astype(np.uint8) + (thin_and_thick & (depth >= THICK_DEPTH))
+    classes = (depth >= visible_depth).astype(np.uint8) + (thin_and_thick & (depth >= THICK_DEPTH))
     return np.where(np.isnan(depth), np.uint8(OUTSIDE), classes)
 
 
-def write_skies(root: Path, count: int, height: int, width: int, view: str, seed: int) -> None:
+def write_skies(
+    root: Path, count: int, height: int, width: int, view: str, seed: int, visible_depth: float = VISIBLE_DEPTH
+) -> None:
     """Write `images/`, `masks/` and `masks_thin_thick/`. The view "mixed" alternates between the two."""
     if view not in (*VIEWS, "mixed"):
         raise unknown_name("view", view, (*VIEWS, "mixed"))
     if not (1 <= count <= MAX_COUNT and MIN_SIDE <= min(height, width) <= max(height, width) <= MAX_SIDE):
         raise InputError(f"Ask for 1 to {MAX_COUNT:,} skies with sides of {MIN_SIDE} to {MAX_SIDE} pixels.")
+    if not 0 < visible_depth < THICK_DEPTH:
+        raise InputError(f"The optical depth from which a pixel is cloud must lie between 0 and {THICK_DEPTH}.")
 
     def paths(index: int) -> list[Path]:
         return [root / folder / f"sky_{seed}_{index:06d}.png" for folder in ("images", "masks", "masks_thin_thick")]
@@ -61,8 +65,8 @@ def write_skies(root: Path, count: int, height: int, width: int, view: str, seed
     def write(index: int) -> None:
         image, depth = render_sky(seed_for(seed, index), height, width, VIEWS[index % 2] if view == "mixed" else view)
         image_path, binary_path, graded_path = paths(index)
-        write_png(binary_path, cloud_classes(depth, thin_and_thick=False), palette=PALETTE)
-        write_png(graded_path, cloud_classes(depth, thin_and_thick=True), palette=PALETTE)
+        write_png(binary_path, cloud_classes(depth, False, visible_depth), palette=PALETTE)
+        write_png(graded_path, cloud_classes(depth, True, visible_depth), palette=PALETTE)
         write_png(image_path, image)
 
     refuse_to_overwrite([], (path for index in range(count) for path in paths(index)))

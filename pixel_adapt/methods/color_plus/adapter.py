@@ -26,11 +26,9 @@ class Variety:
     """How far a drawn look may stray. All but `weakest` are a σ in log units."""
 
     weakest: float
-    """Tints move between this share of the way to the drawn look and all of it."""
+    """An image moves between this share of the way to the drawn look and all of it."""
     tint: float
     contrast: float
-    anchor_brightness: float
-    """Of one anchor's colours against the other's."""
     illumination: float
     """0 also leaves out the target's mean light field."""
 
@@ -62,24 +60,24 @@ class DrawnLook(ColorAdapter):
         looks, variety, nodes = self.looks, self.variety, node_colours()
         drawn = rng.integers(len(looks.anchors))
         aim = looks.anchors[drawn] + rng.normal(0, variety.tint, (2, 2))
-        aim = looks.source_anchors + rng.uniform(variety.weakest, 1) * (aim - looks.source_anchors)
+        strength = rng.uniform(variety.weakest, 1)
+        aim = looks.source_anchors + strength * (aim - looks.source_anchors)
         brightness, tints = split(nodes)
-        tints, place = _move_tints(tints, looks.source_anchors, aim)
+        tints = _move_tints(tints, looks.source_anchors, aim)
 
         # Half of an image's own brightness is kept: it is partly scene and partly exposure.
         pivot = float(np.median(split(small.pixels)[0]) + looks.source_brightness[0]) / 2
         exposure = float(np.clip(looks.brightness[drawn] - pivot, -MAX_LOG_EXPOSURE, MAX_LOG_EXPOSURE))
-        contrast = float(np.exp(looks.log_contrast[0] + rng.normal(0, variety.contrast)))
-        brightness = pivot + exposure + contrast * (brightness - pivot)
-        brightness += rng.normal(0, variety.anchor_brightness) * (place - 0.5).clip(-0.7, 0.7)
+        contrast = float(np.exp(strength * looks.log_contrast[0] + rng.normal(0, variety.contrast)))
+        brightness = pivot + strength * exposure + contrast * (brightness - pivot)
 
         # In any camera, what is burnt out is white and what gets no light is black.
         table = join(brightness, tints)
         table += ((nodes.min(axis=0) - 0.85) / 0.15).clip(0, 1) * (1 - table)
         table *= (12 * nodes.max(axis=0)).clip(0, 1)
-        return Look(table, self._illumination(rng))
+        return Look(table, self._illumination(rng, strength))
 
-    def _illumination(self, rng: np.random.Generator) -> np.ndarray | None:
+    def _illumination(self, rng: np.random.Generator, strength: float) -> np.ndarray | None:
         import cv2
 
         if not self.variety.illumination:
@@ -87,7 +85,7 @@ class DrawnLook(ColorAdapter):
         random = cv2.resize(
             rng.normal(0, self.variety.illumination, (3, 3)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC
         )
-        return np.exp(self.looks.log_light + random)
+        return np.exp(strength * self.looks.log_light + random)
 
     def describe(self) -> str:
         looks = self.looks
@@ -126,9 +124,7 @@ def _turn(source: np.ndarray, aim: np.ndarray) -> complex:
     return complex(np.clip(abs(ratio), *SCALE_RANGE) * np.exp(1j * np.clip(np.angle(ratio), -MAX_TURN, MAX_TURN)))
 
 
-def _move_tints(tints: np.ndarray, source: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The moved tints, and each one's place between the source's anchors, from 0 to 1."""
-    turn, line, offsets = _turn(source, aim), source[1] - source[0], tints - source[0][:, None]
+def _move_tints(tints: np.ndarray, source: np.ndarray, aim: np.ndarray) -> np.ndarray:
+    turn = _turn(source, aim)
     matrix = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]], np.float32)
-    place = line @ offsets / max(float(line @ line), MIN_ANCHOR_GAP**2)
-    return aim[0].astype(np.float32)[:, None] + matrix @ offsets, place
+    return aim[0].astype(np.float32)[:, None] + matrix @ (tints - source[0][:, None])

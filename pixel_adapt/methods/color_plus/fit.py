@@ -8,9 +8,9 @@ from pixel_adapt.methods.color_plus.measure import anchors, light_field, main_ax
 from pixel_adapt.methods.thumbnails import read_thumbnails
 
 PRESETS = {
-    "default": Variety(weakest=0.0, tint=0.01, contrast=0.1, anchor_brightness=0.15, illumination=0.1),
+    "default": Variety(weakest=0.3, tint=0.01, contrast=0.05, illumination=0.05),
     # For pictures that people look at: the full look, evenly lit, so that it is also a LUT.
-    "style": Variety(weakest=1.0, tint=0.0, contrast=0.0, anchor_brightness=0.0, illumination=0.0),
+    "style": Variety(weakest=1.0, tint=0.0, contrast=0.0, illumination=0.0),
 }
 # The neutral anchor shows the camera's white balance, which changes less than one image's estimate of it does.
 NEUTRAL_VARIATION = 0.3
