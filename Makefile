@@ -4,20 +4,25 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo test lint env
+.PHONY: demo demo-clouds test lint env env-seg
 
 demo: .conda/.installed
 	$(RUN) python tools/train_net.py --config-file adapted_mask_rcnn.yaml
 
-test: .conda/.installed
+demo-clouds: .conda/.installed-seg
+	$(RUN) python tools/train_seg.py adapted_clouds.py
+
+test: .conda/.installed-seg
 	$(RUN) python -m pytest
 
-lint: .conda/.installed
+lint: .conda/.installed-seg
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 
 env: .conda/.installed
+
+env-seg: .conda/.installed-seg
 
 .conda/.created: environment.yml
 ifeq ($(CONDA),)
@@ -32,4 +37,11 @@ endif
 
 .conda/.installed: .conda/.created pyproject.toml setup.py
 	$(PIP) --editable '.[detectron2,dev]'
+	touch $@
+
+.conda/.installed-seg: .conda/.installed
+	$(PIP) --editable '.[mmseg]'
+	@command -v c++ >/dev/null || { echo "mmcv needs a C++ compiler. Install g++ or clang, and run make again." >&2; exit 1; }
+	@echo "Compiling mmcv for this PyTorch, unless it is there; that takes about 8 minutes on 2 cores."
+	$(PIP) --no-build-isolation --no-cache-dir --no-binary mmcv mmcv==2.1.0
 	touch $@

@@ -7,9 +7,10 @@ dependencies:
   - torchvision=*=cpu*
   - detectron2=0.6=cpu*
   - numpy<2.3 # cityscapesscripts' evaluation crashes on later ones
-  - setuptools<80 # keeps pkg_resources, which detectron2.model_zoo imports
+  - setuptools<80 # keeps pkg_resources, which mmcv's build, mmseg:: bases and detectron2.model_zoo import
   - py-opencv=*=headless*
   - pycocotools
   - scipy
-  - scikit-learn
+  - numba
+  - ninja # builds mmcv on all cores
   - pip

@@ -1,9 +1,13 @@
 """Loading a config, and its `adapt` section. docs/mmsegmentation.md describes each key."""
 
-from collections.abc import Mapping
+import difflib
+import inspect
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.runner import Runner
 
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.runs.scenario import Scenario
@@ -20,6 +24,7 @@ ADAPT_DEFAULTS = {
     "source": {"train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
 }
+_RUNNER_KEYS = ("adapt", *inspect.signature(Runner).parameters)
 
 
 def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
@@ -31,11 +36,14 @@ def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
         raise InputError(f"{path} cannot be loaded ({type(error).__name__}: {error}). Correct it.") from error
     if "model" not in cfg:
         own, cfg = cfg, Config.fromfile(str(SHIPPED / "base_clouds.py"))
-        _check_keys(own, [*cfg, "work_dir"], str(path))
+        _check_spelling(own, [*cfg, *_RUNNER_KEYS], path)
         cfg.merge_from_dict(own.to_dict())
-    _check_keys([key.split(".")[0] for key in options or {}], [*cfg, "adapt", "work_dir", "load_from"], "--cfg-options")
+    for key in (key.split(".")[0] for key in options or {}):
+        if key not in (*cfg, *_RUNNER_KEYS):
+            raise unknown_name("key in --cfg-options:", key, [*cfg, *_RUNNER_KEYS])
     cfg.merge_from_dict(dict(options or {}))
     cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
+    cfg.adapt.source.train = cfg.adapt.source.train or (cfg.get("train_dataloader") or {}).get("dataset")
     cfg.work_dir = str(cfg.get("work_dir") or f"output/{path.stem}")
     return cfg
 
@@ -57,12 +65,11 @@ def checked_scenario(cfg: Config) -> Scenario:
     return scenario
 
 
-def _check_keys(keys: Any, known: list[str], origin: str) -> None:
-    """MMEngine accepts any key, so a misspelt one would do nothing. Other names may be a config's own variables."""
+def _check_spelling(keys: Iterable[str], known: list[str], path: Path) -> None:
+    """MMEngine accepts any key, so a misspelt one would do nothing. Names unlike any key are the config's variables."""
     for key in keys:
-        error = unknown_name("key", key, known)
-        if key not in known and (origin == "--cfg-options" or "Did you mean" in str(error)):
-            raise InputError(f"{origin}: {error}")
+        if key not in known and (close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)):
+            raise InputError(f"{path}: Unknown key '{key}'. Did you mean {close[0]}?")
 
 
 def _with_defaults(defaults: Mapping[str, Any], given: Any, section: str) -> dict[str, Any]:

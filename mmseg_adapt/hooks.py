@@ -59,13 +59,20 @@ class ProgressHook(Hook):
 
 @HOOKS.register_module()
 class QuickResumeHook(Hook):
-    """Resumes without loading, adapting and discarding every earlier batch.
+    """Resumes on today's schedule, and without loading, adapting and discarding every earlier batch.
 
-    The run's seed must then differ from the checkpoint's, or training would see its first batches again.
+    The run's seed must differ from the checkpoint's, or training would see its first batches again.
     """
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        checkpoint.get("meta", {}).pop("seed", None)
+        checkpoint["meta"].pop("seed", None)
+        # A stored schedule ends at the earlier max_iters, often at a learning rate of 0 that would then stay.
+        checkpoint.pop("param_schedulers", None)
+        for scheduler in (runner.param_schedulers or []) * checkpoint["meta"]["iter"]:
+            if not scheduler.by_epoch:
+                scheduler.step()
+        if "optimizer" in checkpoint:
+            checkpoint["optimizer"] |= {k: v for k, v in runner.optim_wrapper.state_dict().items() if "param" in k}
 
     def before_train(self, runner: Runner) -> None:
         loop = runner.train_loop

@@ -61,8 +61,10 @@ def train(
     if get_device() == "cpu":
         # CPU convolutions and norms are much faster in this layout, and their results are the same.
         runner.model.to(memory_format=torch.channels_last)
-    for hook in (SafeCheckpointHook(), QuickResumeHook(), PreviewHook(cfg.adapt.preview_interval), progress):
+    for hook in (SafeCheckpointHook(), PreviewHook(cfg.adapt.preview_interval), progress):
         runner.register_hook(hook)
+    if done:
+        runner.register_hook(QuickResumeHook())
     try:
         model = runner.train()
     except FloatingPointError:

@@ -7,6 +7,8 @@ from PIL import Image
 
 from pixel_adapt import load
 from pixel_adapt.cli.app import main
+from pixel_adapt.methods.camera.crops import sample_crops
+from pixel_adapt.methods.camera.lattice import jpeg_quality
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def test_fit_then_show_then_apply(run, tmp_path, scenes, save):
     assert run("show cam.safetensors")[1].startswith(f"{found}Fitted by the camera method")
     assert json.loads(run("show cam.safetensors --json")[1])["fitting"]["target_images"] == 6
     assert run("apply --adapter cam.safetensors --input source/0.png --output out")[0] == 0
-    assert np.abs(np.array(Image.open(tmp_path / "out/0.png"), int) - load("jpeg:18")(scenes[0])).mean() < 3
+    assert jpeg_quality(sample_crops([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)) == 18
 
 
 def test_apply_keeps_names_and_seeds_each_image_on_its_own(run, tmp_path, scene, save):
@@ -75,3 +77,13 @@ def test_a_refusal_is_one_line_and_changes_no_file(run, tmp_path, scene, save, l
     assert (status, errors.count("\n")) == (1, 1)
     assert message in errors
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_skies_then_a_labelled_colour_fit_then_a_lut(run, tmp_path):
+    for name, seed in (("source", 0), ("target", 1)):
+        assert run(f"skies --output {name} --count 6 --height 64 --width 64 --seed {seed}")[0] == 0
+    folders = "--source source/images --source-labels source/masks --target target/images"
+    assert run(f"fit {folders} --method color-plus --preset style --output look")[0] == 0
+    assert json.loads(run("show look --json")[1])["fitting"]["used_source_labels"]
+    assert run("lut --adapter look --input source/images/sky_0_000000.png --output a.cube")[0] == 0
+    assert len((tmp_path / "a.cube").read_text().splitlines()) == 2 + 33**3

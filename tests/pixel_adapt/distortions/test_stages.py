@@ -60,3 +60,11 @@ def test_heif_errs_by_hevcs_quantiser_step():
     for qp in (22, 28):
         error = (load(f"heif:{qp}")(noise) - noise.astype(float)).std()
         assert 1 < error / (2 ** ((qp - 4) / 6) / 12**0.5) < 1.35
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [("warmth:0.6", [69, 102, 113]), ("gamma:2", [10, 41, 92]), ("saturation:-1", [76.5, 102, 127.5])],
+)
+def test_colour_stages_by_hand(spec, expected):
+    assert load(spec)(np.array([[[51, 102, 153]]], np.uint8))[0, 0] == pytest.approx(expected, abs=0.5)

@@ -26,8 +26,12 @@ JSON = st.recursive(
 )
 
 
-def write(path, header):
-    save_file({}, path, {"pixel_adapt": json.dumps(header)})
+def write(path, header, shapes=None):
+    save_file(
+        {name: np.zeros(shape, np.float32) for name, shape in (shapes or {}).items()},
+        path,
+        {"pixel_adapt": json.dumps(header)},
+    )
     return path
 
 
@@ -35,6 +39,30 @@ def test_format_1_opens_whole(tmp_path):
     adapter = load(write(tmp_path / "a", FORMAT_1))
     assert adapter.describe() == "blur σ 2.9 px, noise σ 10.4, JPEG quality 18"
     assert (adapter.method, adapter.fitting) == ("camera", {"seed": 0})
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "shapes"),
+    [
+        ("hsv", {}, {"mean": 2, "covariance": (2, 2)}),
+        (
+            "color",
+            {"limit": 0.6},
+            {"weight0": (48, 3), "weight1": (48, 48), "weight2": (48, 48), "weight3": (3, 48), "typical": (2, 3)}
+            | {"bias0": (48, 1), "bias1": (48, 1), "bias2": (48, 1), "bias3": (3, 1)},
+        ),
+        (
+            "color-plus",
+            {"weakest": 0.3, "tint": 0.01, "contrast": 0.05, "illumination": 0.05},
+            {"source_anchors": (2, 2), "source_brightness": 1, "anchors": (5, 2, 2), "brightness": 5}
+            | {"log_contrast": 1, "log_light": (32, 32)},
+        ),
+    ],
+)
+def test_format_1_of_each_colour_kind_opens_whole(tmp_path, scene, kind, parameters, shapes):
+    adapter = load(write(tmp_path / "a", FORMAT_1 | {"kind": kind, "parameters": parameters}, shapes))
+    assert (adapter.parameters(), set(adapter.tensors())) == (parameters, set(shapes))
+    assert adapter(scene, 0).shape == scene.shape
 
 
 def test_a_saved_adapter_gives_the_same_pixels(tmp_path, scene):

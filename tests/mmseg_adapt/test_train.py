@@ -1,0 +1,202 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from mmengine.runner import Runner
+from mmseg.registry import MODELS
+from PIL import Image
+
+from mmseg_adapt import LoadUprightImage, ProgressHook
+from mmseg_adapt.config import load_config
+from mmseg_adapt.predict import predict
+from mmseg_adapt.train import main
+from pixel_adapt import load
+from pixel_adapt.files.digests import file_digest
+from pixel_adapt.synthetic.skies import cloud_classes, render_sky, write_skies
+
+TOOL = Path(__file__).parents[2] / "tools/train_seg.py"
+TINY = (
+    "adapt.source.train.count=8 adapt.source.test.count=3 adapt.source.spare.count=4 adapt.train_baseline=False "
+    "train_cfg.max_iters=4 train_dataloader.batch_size=2 default_hooks.checkpoint.interval=2 work_dir=out"
+)
+
+
+def record(folder, name="run.json"):
+    return json.loads(next(Path(folder).glob(name)).read_text())
+
+
+@pytest.fixture
+def train(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line="", scenario="adapted": main(
+        [f"{scenario}_clouds.py", "--cfg-options", *f"{TINY} {line}".split()]
+    )
+
+
+@pytest.fixture
+def refusal(train, capsys):
+    def refusal(*arguments):
+        with pytest.raises(SystemExit, match="1"):
+            train(*arguments)
+        return capsys.readouterr().err.splitlines()[-1]
+
+    return refusal
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """The sample config as a user runs it, from another folder, just long enough to learn something."""
+    folder = tmp_path_factory.mktemp("story")
+    short = "train_cfg.max_iters=100 train_cfg.val_interval=60 adapt.source.train.count=100 adapt.source.test.count=30"
+    done = subprocess.run(
+        [sys.executable, TOOL, "adapted_clouds.py", "--cfg-options", *short.split()],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return folder / "output/adapted_clouds", done.stdout + done.stderr
+
+
+def test_the_sample_run_wins_accuracy_and_records_each_class(story):
+    folder, printed = story
+    run = record(folder)
+    assert run["metrics"]["target"]["mIoU"] > run["baseline_metrics"]["target"]["mIoU"] + 10
+    assert list(run["metrics"]["target"]["classes"]["cloud"]) == ["IoU", "precision", "recall", "F-score"]
+    assert (run["host"], run["adapter"]["method"]) == ("mmsegmentation", "color-plus")
+    assert all(words in printed for words in ("baseline", "sample data", "Iteration 60: mIoU"))
+    assert not any(noise in printed for noise in ("Traceback", "Warning", "mmengine"))
+    assert list((folder / "previews").glob("*.png"))
+    assert torch.load(folder / "iter_100.pth", weights_only=True)["meta"]["iter"] == 100
+
+
+def test_predict_gives_masks_and_the_cover_of_the_valid_region(story, tmp_path, save):
+    camera, valid = load(record(story[0])["data"]["tests"]["target"]["distortion"]), np.ones((150, 200), bool)
+    valid[:40] = False
+    truth = []
+    for seed in range(8):
+        image, depth = render_sky(seed, 150, 200)
+        save(tmp_path / f"in/={seed}.png", camera(image))
+        truth.append(cloud_classes(depth, False)[valid].mean())
+    options = ["--input", "in", "--output", "out", "--target-mask", save(tmp_path / "valid.png", valid)]
+    subprocess.run([sys.executable, "-m", "pixel_adapt", "predict", story[0], *options], cwd=tmp_path, check=True)
+    rows = list(csv.DictReader((tmp_path / "out/cloud_cover.csv").read_text().splitlines()))
+    mask = np.array(Image.open(tmp_path / "out/masks/=0.png"))
+    assert np.array_equal(mask != 255, valid)
+    assert rows[0] == {"image": "'=0.png", "cloud_cover": f"{mask[valid].mean():.4f}", "valid_pixels": "22000"}
+    assert np.corrcoef([float(row["cloud_cover"]) for row in rows], truth)[0, 1] > 0.7
+    assert Image.open(tmp_path / "out/overlays/=0.png").width > 400
+
+
+def test_predict_leaves_out_a_fisheyes_border_unasked_and_keeps_earlier_rows(story, tmp_path, save):
+    image, depth = render_sky(0, 128, 128, "all-sky")
+    for name in ("a.png", "b.png"):
+        predict(story[0], save(tmp_path / name, image), tmp_path / "out")
+    rows = list(csv.DictReader((tmp_path / "out/cloud_cover.csv").read_text().splitlines()))
+    assert [int(row["valid_pixels"]) for row in rows] == pytest.approx([np.isfinite(depth).sum()] * 2, rel=0.05)
+
+
+def test_a_crash_leaves_no_record_and_resuming_loads_only_new_batches(train, monkeypatch):
+    seen, reads, read = [], [], LoadUprightImage.transform
+
+    def crash_once(hook, runner, batch_idx, data_batch=None, outputs=None):
+        seen.append((runner.iter, len(reads), data_batch["inputs"][0].numpy().tobytes()))
+        if len(seen) == 4:
+            raise MemoryError
+
+    monkeypatch.setattr(ProgressHook, "after_train_iter", crash_once)
+    monkeypatch.setattr(LoadUprightImage, "transform", lambda step, results: reads.append(1) or read(step, results))
+    with pytest.raises(MemoryError):
+        train()
+    assert not Path("out/run.json").exists()
+    train()
+    assert [step[:2] for step in seen] == [(0, 2), (1, 4), (2, 6), (3, 8), (2, 10), (3, 12)]
+    assert len({step[2] for step in seen}) == 6
+    assert record("out")["scenario"] == "adapted"
+
+
+def test_a_seed_repeats_a_run_and_only_resume_extends_it(train, refusal):
+    train()
+    train("work_dir=again")
+    first, again = (torch.load(f"{name}/model_final.pth")["state_dict"] for name in ("out", "again"))
+    assert all(torch.allclose(first[name], again[name], atol=1e-6) for name in first)
+    assert "train_cfg.max_iters" in refusal("train_cfg.max_iters=6")
+    assert "the scenario" in refusal("--resume", "oracle")
+    train("train_cfg.max_iters=6 --resume")
+    longer = torch.load("out/model_final.pth")["state_dict"]
+    assert not torch.equal(longer["decode_head.conv_seg.weight"], first["decode_head.conv_seg.weight"])
+    train("--eval-only")
+    assert record("out", "eval-*.json")["metrics"] == record("out")["metrics"]
+
+
+def test_a_checkpoint_from_stock_training_can_be_scored_and_trained_on(train):
+    cfg = load_config("base_clouds.py", {"work_dir": "stock", "train_cfg.max_iters": 2})
+    cfg.train_dataloader.dataset = {
+        "type": "SyntheticSkyDataset",
+        "count": 8,
+        "size": 192,
+        "pipeline": cfg.train_pipeline,
+    }
+    Runner.from_cfg(cfg).train()
+    train("load_from=stock/iter_2.pth --eval-only")
+    assert record("out", "eval-*.json")["weights"]["sha256"] == file_digest(Path("stock/iter_2.pth"))
+    train("load_from=stock/iter_2.pth")
+    assert torch.load("out/model_final.pth")["state_dict"]["decode_head.convs.0.bn.num_batches_tracked"] == 2 + 4
+
+
+def test_a_users_short_config_runs_with_real_labels_for_the_oracle(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_skies(Path("mine"), 4, 64, 64, "perspective", 9)
+    real = "dict(images='mine/images', masks='mine/masks')"
+    Path("mine.py").write_text(
+        "train_cfg = dict(max_iters=2)\n"
+        "adapt = dict(scenario='oracle', source=dict(train=dict(type='SyntheticSkyDataset', count=8, size=192)),"
+        f" target=dict(train={real}, test={real}))"
+    )
+    main(["mine.py"])
+    run = record("output/mine")
+    assert (run["adapter"], run["data"]["train"]["location"], run["data"]["sample"]) == (None, "mine/images", False)
+    assert run["baseline_metrics"]["target"]["mIoU"] > 0
+
+
+def test_the_full_size_config_builds_its_network():
+    cfg = load_config("clouds/swimseg_full_size.py", {"model.pretrained": None})
+    assert sum(weights.numel() for weights in MODELS.build(cfg.model).parameters()) > 40e6
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("adapt.scenario=orakel", "Did you mean oracle"),
+        ("adapt.senario=oracle", "Did you mean scenario"),
+        ("workdir=x", "Did you mean work_dir"),
+        ("adapt.target.images=gone", "gone does not exist"),
+        ("adapt.adapter=gone.safetensors", "no adapter file"),
+        ("adapt.target.mask=gone.png", "gone.png does not exist"),
+        ("adapt.source.train.type=SyntheticSkiesDataset", "Did you mean SyntheticSkyDataset"),
+        ("adapt.source.train.thin_thick=True", "Make them equal"),
+        ("adapt.scenario=oracle adapt.target.distortion=None", "labelled target images"),
+        ("load_from=gone.pth", "no file gone.pth"),
+        ("load_from=junk.pth", "cannot be read"),
+        ("load_from=other.pth", "does not fit"),
+        ("--eval-only", "no checkpoint to score"),
+    ],
+)
+def test_a_mistake_stops_before_training_with_one_message(refusal, line, message):
+    Path("junk.pth").write_text("junk")
+    torch.save({"state_dict": {"weight": torch.zeros(1)}}, "other.pth")
+    assert message in refusal(line)
+    assert not Path("out").exists()
+
+
+def test_a_stock_dataset_with_0_255_masks_is_refused(refusal, scene, save):
+    save(Path("images/a.jpg"), scene)
+    save(Path("masks/a.png"), scene[..., 0] // 128 * 255)
+    stock = "type=BaseSegDataset data_prefix.img_path=images data_prefix.seg_map_path=masks metainfo.classes=sky,cloud"
+    line = " ".join(f"adapt.target.test.{pair}" for pair in stock.split())
+    assert "MaskFolderDataset" in refusal(f"{line} adapt.target.distortion=None adapt.target.images=images")

@@ -1,0 +1,69 @@
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from mmengine.config import Config
+from mmengine.dataset import worker_init_fn
+from mmseg.registry import DATASETS
+
+from mmseg_adapt import PixelAdapt
+from pixel_adapt import load
+
+USERS_CONFIG = """
+custom_imports = dict(imports=["mmseg_adapt"])
+dataset = dict(
+    type="BaseSegDataset",
+    metainfo=dict(classes=("a", "b")),
+    img_suffix=".png",
+    data_prefix=dict(img_path="images", seg_map_path="masks"),
+    pipeline=[
+        dict(type="LoadImageFromFile"),
+        dict(type="PixelAdapt", adapter="warmth:0.5+jpeg:10"),
+        dict(type="LoadAnnotations"),
+        dict(type="PackSegInputs"),
+    ],
+)
+"""
+
+
+def test_one_line_in_a_users_config_adapts_rgb_and_leaves_labels(tmp_path, monkeypatch, scene, save):
+    monkeypatch.chdir(tmp_path)
+    labels = scene[..., 0] // 128
+    save(tmp_path / "images/a.png", scene)
+    save(tmp_path / "masks/a.png", labels)
+    (tmp_path / "mine.py").write_text(USERS_CONFIG)
+    sample = pickle.loads(pickle.dumps(DATASETS.build(Config.fromfile("mine.py").dataset)))[0]
+    assert np.array_equal(sample["inputs"].numpy()[::-1].transpose(1, 2, 0), load("warmth:0.5+jpeg:10")(scene))
+    assert np.array_equal(sample["data_samples"].gt_sem_seg.data[0], labels)
+
+
+class Noisy(torch.utils.data.Dataset):
+    transform = PixelAdapt("noise:10")
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return self.transform({"img": np.full((8, 8, 3), 128, np.uint8)})["img"].tobytes()
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_workers_and_epochs_draw_different_noise_and_a_seed_repeats_it(workers):
+    def two_epochs():
+        torch.manual_seed(0)
+        np.random.seed(0)
+        start = partial(worker_init_fn, num_workers=workers, rank=0, seed=0)
+        loader = torch.utils.data.DataLoader(Noisy(), None, num_workers=workers, worker_init_fn=start)
+        return [*loader, *loader]
+
+    assert len(set(two_epochs())) == 8
+    assert two_epochs() == two_epochs()
+
+
+def test_test_images_are_distorted_by_name_alone(scene):
+    transform = PixelAdapt("noise:10", seed_by_name=True)
+    here, moved, other = (transform({"img": scene, "img_path": name})["img"] for name in ("a.png", "x/a.png", "b.png"))
+    assert np.array_equal(here, moved)
+    assert not np.array_equal(here, other)
