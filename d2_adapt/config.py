@@ -1,5 +1,7 @@
 """The ADAPT section of a Detectron2 config. docs/detectron2.md describes each key."""
 
+from collections.abc import Mapping
+
 from detectron2.config import CfgNode
 
 from pixel_adapt.methods import DEFAULT_METHOD
@@ -29,7 +31,7 @@ def add_adapt_config(cfg: CfgNode) -> None:
     )
 
 
-def with_values(cfg: CfgNode, values: dict[str, object]) -> CfgNode:
+def with_values(cfg: CfgNode, values: Mapping[str, object]) -> CfgNode:
     """A copy with other values under dotted keys. Unlike `merge_from_list`, it never evaluates a string."""
     cfg = cfg.clone()
     for key, value in values.items():

@@ -10,6 +10,7 @@ from mmseg_adapt.config import load_config
 from mmseg_adapt.host import quiet_host
 from mmseg_adapt.run import SegmentationRun
 from pixel_adapt import InputError, console
+from pixel_adapt.runs.record import RunRecord
 from pixel_adapt.runs.results_table import print_results
 
 
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             needs_weights = not args.eval_only or ("load_from" in args.cfg_options and not args.resume)
             weights = _find_weights(cfg.get("load_from")) if needs_weights else None
             run = SegmentationRun(cfg)
+            record: RunRecord | None
             if args.eval_only:
                 record, place = run.evaluate(weights, cfg.to_dict())
             else:

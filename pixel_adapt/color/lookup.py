@@ -17,30 +17,48 @@ def apply_look(image: np.ndarray, look: Look) -> np.ndarray:
     light = np.ones((1, 1)) if look.illumination is None else look.illumination
     gains = np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8)
     adapted = np.empty_like(image)
-    _look_up(image.ravel(), packed, _POSITIONS, cv2.resize(gains, image.shape[1::-1]).ravel(), adapted.ravel())
+    rows = (len(image), -1)
+    _look_up(image.reshape(rows), packed, cv2.resize(gains, image.shape[1::-1]), adapted.reshape(rows))
     return adapted
 
 
-# A level's place on an axis of the table, in 256ths of a cell, kept inside the last cell.
-_POSITIONS = np.rint(np.arange(256) * (NODES - 1) * 256 / 255).clip(max=(NODES - 1) * 256 - 1).astype(np.int64)
-
-
 @njit(cache=True, nogil=True)
-def _look_up(source: np.ndarray, table: np.ndarray, places: np.ndarray, gains: np.ndarray, out: np.ndarray) -> None:
-    diagonal = 1 + NODES + NODES**2
-    for pixel in range(len(gains)):
-        red, green, blue = places[source[3 * pixel]], places[source[3 * pixel + 1]], places[source[3 * pixel + 2]]
-        corner = (red >> 8) + (green >> 8) * NODES + (blue >> 8) * NODES**2
-        # Each fraction carries its axis's stride in its low bits, so sorting them needs no branch.
-        red, green, blue = (red & 255) << 16 | 1, (green & 255) << 16 | NODES, (blue & 255) << 16 | NODES**2
-        first, last = max(red, green, blue), min(red, green, blue)
-        most, middle, least = first >> 16, (red + green + blue - first - last) >> 16, last >> 16
-        mixed = (
-            table[np.uint64(corner)] * (256 - most)
-            + table[np.uint64(corner + (first & 0xFFFF))] * (most - middle)
-            + table[np.uint64(corner + diagonal - (last & 0xFFFF))] * (middle - least)
-            + table[np.uint64(corner + diagonal)] * least
-        )
-        for channel in range(3):
-            value = (mixed >> channel * _FIELD & (1 << _FIELD) - 1) * gains[pixel]
-            out[3 * pixel + channel] = min((value + (1 << 18)) >> 19, 255)
+def _look_up(source: np.ndarray, table: np.ndarray, gains: np.ndarray, out: np.ndarray) -> None:
+    """A row takes three loops, so that the compiler can vectorise the two that do not touch the table."""
+    width = gains.shape[1]
+    corners, firsts, lasts = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.uint32)
+    middles, mixed = np.empty(width, np.uint32), np.empty(width, np.uint64)
+    diagonal = np.uint64(1 + NODES + NODES**2)
+    for row in range(len(gains)):
+        levels, gain, result = source[row], gains[row], out[row]
+        for x in range(width):
+            red, green, blue = _place(levels[3 * x]), _place(levels[3 * x + 1]), _place(levels[3 * x + 2])
+            corners[x] = (red >> 8) + (green >> 8) * NODES + (blue >> 8) * NODES**2
+            # Each fraction carries its axis's stride in its low bits, so sorting them needs no branch.
+            red, green, blue = _tagged(red, 1), _tagged(green, NODES), _tagged(blue, NODES**2)
+            firsts[x], lasts[x] = max(red, green, blue), min(red, green, blue)
+            middles[x] = red + green + blue - firsts[x] - lasts[x]
+        for x in range(width):
+            corner, first, last = np.uint64(corners[x]), np.uint64(firsts[x]), np.uint64(lasts[x])
+            most, middle, least = np.int64(first >> 16), np.int64(middles[x] >> 16), np.int64(last >> 16)
+            mixed[x] = (
+                table[corner] * (256 - most)
+                + table[corner + np.uint16(first)] * (most - middle)
+                + table[corner + diagonal - np.uint16(last)] * (middle - least)
+                + table[corner + diagonal] * least
+            )
+        for x in range(width):
+            for channel in range(3):
+                value = np.uint32(np.uint32(mixed[x] >> channel * _FIELD & (1 << _FIELD) - 1) * gain[x] + (1 << 18))
+                result[3 * x + channel] = min(np.uint32(value >> 19), np.uint32(255))
+
+
+@njit(inline="always")
+def _place(level: int) -> np.int32:
+    """A level's place on an axis of the table, in 256ths of a cell. 255 stays just inside the last cell."""
+    return np.int32((level * ((NODES - 1) * 2**16 // 255)) >> 8)
+
+
+@njit(inline="always")
+def _tagged(place: np.int32, stride: int) -> np.int32:
+    return np.int32((place & 255) << 16 | stride)

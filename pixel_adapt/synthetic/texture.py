@@ -12,6 +12,6 @@ def fractal_noise(
     for octave in range(octaves):
         rows, columns = (min(side, int(count * 2**octave) + 2) for side, count in zip(shape, cells, strict=True))
         field = cv2.resize(field, (columns, rows), interpolation=cv2.INTER_CUBIC)
-        field += np.float32(gain**octave) * rng.standard_normal((rows, columns), np.float32)
+        field = field + np.float32(gain**octave) * rng.standard_normal((rows, columns), np.float32)
     field = cv2.resize(field, shape[::-1], interpolation=cv2.INTER_CUBIC)
     return field / np.float32(0.85 * np.sqrt(sum(gain ** (2 * octave) for octave in range(octaves))))
