@@ -39,7 +39,9 @@ def fit(
         Path | None, Option(metavar="DIR", help="The source's class masks, for color-plus.")
     ] = None,
     target_mask: Annotated[Path | None, Option(metavar="FILE", help=MASK_HELP)] = None,
-    preset: Annotated[str, Option(metavar="NAME", help="paper for color, or style for color-plus.")] = "default",
+    preset: Annotated[
+        str, Option(metavar="NAME", help="default, style (color, color-plus) or paper (color).")
+    ] = "default",
 ) -> None:
     """Learn the target's look from two unpaired folders."""
     if output.exists():

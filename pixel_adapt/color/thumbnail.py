@@ -6,6 +6,7 @@ import numpy as np
 
 SIDE = 32
 BLACK = 20  # no channel above this: a fisheye's border or a letterbox, which is no part of the look
+SHADOW = 0.5  # of the median: darker pixels are mostly noise, glare or a lens's rim
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Thumbnail:
     def pixels(self) -> np.ndarray:
         """The valid colours; all of them if the image is black."""
         return self.colours[:, self.valid] if self.valid.any() else self.colours
+
+    @property
+    def lit(self) -> np.ndarray:
+        """The valid colours outside deep shadow."""
+        value = self.pixels.max(axis=0)
+        return self.pixels[:, value >= SHADOW * np.median(value)]
 
 
 def thumbnail(image: np.ndarray, region: np.ndarray | None = None) -> Thumbnail:

@@ -14,12 +14,14 @@ from pixel_adapt.methods.color.network import generate, layer_shapes
 class GeneratedColor(ColorAdapter):
     kind = "color"
 
-    def __init__(self, weights: Mapping[str, np.ndarray], limit: float, typical: np.ndarray) -> None:
+    def __init__(self, weights: Mapping[str, np.ndarray], limit: float, weakest: float, typical: np.ndarray) -> None:
         """`typical` holds the mean and the σ of the three strengths over the source."""
-        self.weights, self.limit, self.typical = dict(weights), limit, typical.astype(np.float32)
+        self.weights, self.typical = dict(weights), typical.astype(np.float32)
+        self.limit, self.weakest = limit, weakest
 
     def look(self, small: Thumbnail, rng: np.random.Generator) -> Look:
-        return Look(adjust(node_colours(), generate(self.weights, small.pixels, self.limit), small.pixels))
+        alphas = rng.uniform(self.weakest, 1) * generate(self.weights, small.lit, self.limit)
+        return Look(adjust(node_colours(), alphas, small.lit))
 
     def describe(self) -> str:
         named = zip(("brightness", "saturation", "contrast"), *self.typical, strict=True)
@@ -28,14 +30,14 @@ class GeneratedColor(ColorAdapter):
         )
 
     def parameters(self) -> dict[str, Any]:
-        return {"limit": self.limit}
+        return {"limit": self.limit, "weakest": self.weakest}
 
     def tensors(self) -> dict[str, np.ndarray]:
         return self.weights | {"typical": self.typical}
 
     @classmethod
     def restore(cls, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "GeneratedColor":
-        if not 0 <= parameters["limit"] <= 1:
-            raise ValueError("limit must be from 0 to 1")
+        if not (0 <= parameters["limit"] <= 1 and 0 <= parameters["weakest"] <= 1):
+            raise ValueError("limit and weakest must be from 0 to 1")
         weights = {name: checked(tensors, name, *shape) for name, shape in layer_shapes(3).items()}
-        return cls(weights, parameters["limit"], checked(tensors, "typical", 2, 3))
+        return cls(weights, parameters["limit"], parameters["weakest"], checked(tensors, "typical", 2, 3))

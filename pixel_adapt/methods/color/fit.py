@@ -1,6 +1,6 @@
 """Two-stage training: the discriminator first learns what wrong colours look like, then meets the generator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,7 +8,6 @@ from torch.nn.functional import softplus
 
 from pixel_adapt import console
 from pixel_adapt.color.operations import adjust
-from pixel_adapt.color.thumbnail import Thumbnail
 from pixel_adapt.errors import InputError
 from pixel_adapt.methods import FitTask
 from pixel_adapt.methods.color.adapter import GeneratedColor
@@ -31,20 +30,25 @@ class ColorSettings:
     spread_penalty: float = 0
     """On the variance of α between images. Without it, a grey overcast sky is painted blue to match the target."""
     size_penalty: float = 0
+    weakest: float = 1
+    """When applied, the three α are scaled by a factor drawn between this and 1."""
     averaging: float = 0
     """Decay of the moving average of the generator's weights."""
 
 
+_STEADY = ColorSettings(16, 1e-3, limit=0.6, steps=600, spread_penalty=8, size_penalty=1, averaging=0.99)
 PRESETS = {
-    "default": ColorSettings(16, 1e-3, limit=0.6, steps=1000, spread_penalty=8, size_penalty=1, averaging=0.995),
-    # Appendix C. Adam's β1 is 0.5 in both.
+    # A generator cannot tell a cloudier target from a duller camera, so training keeps some of the source's look.
+    "default": replace(_STEADY, size_penalty=4, weakest=0),
+    "style": _STEADY,
+    # Appendix C. Adam's β1 is 0.5 in all.
     "paper": ColorSettings(8, 2e-4, limit=1, epochs=100),
 }
 
 
 def fit_color(task: FitTask) -> GeneratedColor:
     settings = task.settings(PRESETS)
-    source, target = read_thumbnails(task)
+    source, target = ([small.lit for small in side] for side in read_thumbnails(task))
     steps = settings.steps or settings.epochs * -(-len(source) // settings.batch)
     gan = _ColorGan(settings, task.seed)
     for _ in console.track(range(steps // 2), "Teaching the discriminator", steps // 2):
@@ -54,10 +58,12 @@ def fit_color(task: FitTask) -> GeneratedColor:
         real, fake = gan.batch(target), gan.train_generator(gan.batch(source))
         gan.train_discriminator(real, [fake, gan.perturbed(real)])
     weights = {name: value.numpy() for name, value in gan.average.items()}
-    alphas = np.stack([generate(weights, small.pixels, settings.limit) for small in source])
+    alphas = np.stack([generate(weights, pixels, settings.limit) for pixels in source])
     if not np.isfinite(alphas).all():
         raise InputError("The colour fit diverged. Try another seed, or the color-plus method.")
-    return GeneratedColor(weights, settings.limit, np.stack([alphas.mean(axis=0), alphas.std(axis=0)]))
+    return GeneratedColor(
+        weights, settings.limit, settings.weakest, np.stack([alphas.mean(axis=0), alphas.std(axis=0)])
+    )
 
 
 class _ColorGan:
@@ -70,9 +76,9 @@ class _ColorGan:
             for network in (self.generator, self.discriminator)
         )
 
-    def batch(self, thumbnails: list[Thumbnail]) -> torch.Tensor:
-        images = (thumbnails[index].pixels for index in self.rng.integers(len(thumbnails), size=self.settings.batch))
-        return torch.from_numpy(np.stack([self.rng.choice(pixels, PIXELS_PER_IMAGE, axis=1) for pixels in images]))
+    def batch(self, images: list[np.ndarray]) -> torch.Tensor:
+        drawn = (images[index] for index in self.rng.integers(len(images), size=self.settings.batch))
+        return torch.from_numpy(np.stack([self.rng.choice(pixels, PIXELS_PER_IMAGE, axis=1) for pixels in drawn]))
 
     def perturbed(self, real: torch.Tensor) -> torch.Tensor:
         alphas = self.rng.uniform(-PERTURBATION, PERTURBATION, (len(real), 3))

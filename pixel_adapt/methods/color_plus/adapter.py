@@ -23,10 +23,12 @@ MAX_LOG_EXPOSURE = 1.5
 
 @dataclass(frozen=True)
 class Variety:
-    """How far a drawn look may stray. All but `weakest` are a σ in log units."""
+    """How far a drawn look may stray. The last three are a σ in log units."""
 
     weakest: float
     """An image moves between this share of the way to the drawn look and all of it."""
+    levelling: float
+    """The share of an image's own difference in brightness that counts as exposure, and is removed."""
     tint: float
     contrast: float
     illumination: float
@@ -65,8 +67,8 @@ class DrawnLook(ColorAdapter):
         brightness, tints = split(nodes)
         tints = _move_tints(tints, looks.source_anchors, aim)
 
-        # Half of an image's own brightness is kept: it is partly scene and partly exposure.
-        pivot = float(np.median(split(small.pixels)[0]) + looks.source_brightness[0]) / 2
+        usual = float(looks.source_brightness[0])
+        pivot = usual + variety.levelling * (float(np.median(split(small.pixels)[0])) - usual)
         exposure = float(np.clip(looks.brightness[drawn] - pivot, -MAX_LOG_EXPOSURE, MAX_LOG_EXPOSURE))
         contrast = float(np.exp(strength * looks.log_contrast[0] + rng.normal(0, variety.contrast)))
         brightness = pivot + strength * exposure + contrast * (brightness - pivot)
@@ -92,12 +94,15 @@ class DrawnLook(ColorAdapter):
         source, target = looks.source_anchors, np.median(looks.anchors, axis=0)
         red, green, blue = channel_gains(target[0] - source[0])
         exposure = np.exp(np.median(looks.brightness) - looks.source_brightness[0])
-        return (
-            f"draws one of {len(looks.anchors)} target looks, typically white balance ×{red:.2f} red, ×{green:.2f} "
-            f"green, ×{blue:.2f} blue, colour contrast ×{abs(_turn(source, target)):.2f}, brightness ×{exposure:.2f}, "
-            f"tone contrast ×{np.exp(looks.log_contrast[0]):.2f}"
-            + (", uneven light" if self.variety.illumination else "")
-        )
+        parts = [
+            f"white balance ×{red:.2f} red, ×{green:.2f} green, ×{blue:.2f} blue",
+            f"colour contrast ×{abs(_turn(source, target)):.2f}",
+            f"brightness ×{exposure:.2f}",
+            f"tone contrast ×{np.exp(looks.log_contrast[0]):.2f}",
+            *(["uneven light"] if self.variety.illumination else []),
+        ]
+        count = len(looks.anchors)
+        return (f"draws one of {count} target looks, typically " if count > 1 else "") + ", ".join(parts)
 
     def parameters(self) -> dict[str, Any]:
         return asdict(self.variety)

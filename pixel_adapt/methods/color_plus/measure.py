@@ -8,7 +8,6 @@ from pixel_adapt.files.class_masks import IGNORE
 from pixel_adapt.methods.color_plus.coordinates import split
 
 ANCHOR_SHARE = 0.2
-SHADOW = 0.5  # of the median: darker pixels are mostly noise, glare or a lens's rim
 
 
 def main_axis(thumbnails: list[Thumbnail]) -> np.ndarray:
@@ -27,14 +26,14 @@ def main_axis(thumbnails: list[Thumbnail]) -> np.ndarray:
 
 def anchors(small: Thumbnail, axis: np.ndarray) -> np.ndarray:
     """As rows, the median tints of the pixels that lie lowest and highest on the axis."""
-    tints = split(_lit(small))[1]
+    tints = split(small.lit)[1]
     ordered, count = tints[:, (axis @ tints).argsort()], max(1, int(ANCHOR_SHARE * tints.shape[1]))
     return np.stack([np.median(ordered[:, :count], axis=1), np.median(ordered[:, -count:], axis=1)])
 
 
 def tone(small: Thumbnail) -> tuple[float, float]:
     """The median brightness, and the logarithm of its range."""
-    low, median, high = np.quantile(split(_lit(small))[0], [0.1, 0.5, 0.9])
+    low, median, high = np.quantile(split(small.lit)[0], [0.1, 0.5, 0.9])
     return float(median), float(np.log(high - low + 0.05))
 
 
@@ -45,8 +44,3 @@ def light_field(small: Thumbnail) -> np.ndarray:
         cv2.GaussianBlur(x.reshape(SIDE, SIDE).astype(np.float32), (0, 0), 2.5) for x in (weighted, small.valid)
     )
     return sums / (weights + 0.05)
-
-
-def _lit(small: Thumbnail) -> np.ndarray:
-    value = small.pixels.max(axis=0)
-    return small.pixels[:, value >= SHADOW * np.median(value)]

@@ -47,13 +47,13 @@ def test_format_1_opens_whole(tmp_path):
         ("hsv", {}, {"mean": 2, "covariance": (2, 2)}),
         (
             "color",
-            {"limit": 0.6},
+            {"limit": 0.6, "weakest": 0},
             {"weight0": (48, 3), "weight1": (48, 48), "weight2": (48, 48), "weight3": (3, 48), "typical": (2, 3)}
             | {"bias0": (48, 1), "bias1": (48, 1), "bias2": (48, 1), "bias3": (3, 1)},
         ),
         (
             "color-plus",
-            {"weakest": 0.3, "tint": 0.01, "contrast": 0.05, "illumination": 0.05},
+            {"weakest": 0.3, "levelling": 0.5, "tint": 0.01, "contrast": 0.05, "illumination": 0.05},
             {"source_anchors": (2, 2), "source_brightness": 1, "anchors": (5, 2, 2), "brightness": 5}
             | {"log_contrast": 1, "log_light": (32, 32)},
         ),

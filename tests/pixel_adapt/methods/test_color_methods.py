@@ -2,7 +2,6 @@ import colorsys
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,13 +22,6 @@ def skies():
     return [image for image, _ in rendered], [cloud_classes(depth, False) for _, depth in rendered]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def short_gan():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(PRESETS, "default", replace(PRESETS["default"], steps=300, averaging=0.98))
-        yield
-
-
 @pytest.fixture(scope="module")
 def dull(skies):
     return [load("saturation:-0.6+gamma:1.5")(image) for image in skies[0][60:]]
@@ -37,7 +29,9 @@ def dull(skies):
 
 @pytest.fixture(scope="module", params=METHODS)
 def adapter(request, skies, dull):
-    return pixel_adapt.fit(skies[0][:60], dull, request.param)
+    return pixel_adapt.fit(
+        skies[0][:60], dull, request.param, preset="style" if request.param == "color" else "default"
+    )
 
 
 def mean_colour(images):
@@ -104,12 +98,18 @@ def test_the_paper_preset_is_appendix_c_and_a_seed_repeats_it(skies, dull):
     assert fits[0] == fits[1] != fits[2]
 
 
+def test_the_default_generator_stays_near_the_identity_when_nothing_differs(skies):
+    adapter = pixel_adapt.fit(skies[0][:60], skies[0][60:], "color")
+    assert np.abs(adapter.typical).max() < 0.1
+
+
 def test_color_plus_learns_white_balance_and_draws_a_new_look_each_time(skies):
     warm = [load("warmth:0.4")(image) for image in skies[0][60:]]
     adapter = pixel_adapt.fit(skies[0][:60], warm, "color-plus", source_labels=skies[1][:60], preset="style")
     red, _, blue = mean_colour([adapter(np.full((4, 4, 3), 120, np.uint8), seed) for seed in range(20)])
     assert np.log(red / blue) == pytest.approx(0.4, abs=0.1)
-    assert len({adapter(skies[0][0], seed).tobytes() for seed in range(10)}) > 5
+    adapter = pixel_adapt.fit(skies[0][:60], warm, "color-plus")
+    assert len({adapter(skies[0][0], seed).tobytes() for seed in range(10)}) == 10
 
 
 @pytest.mark.parametrize("with_labels", [False, True])
