@@ -99,11 +99,12 @@ def valid_region_file(cfg: Config) -> Path | None:
     return _under_root(cfg, cfg.adapt.target.mask) if cfg.adapt.target.mask else None
 
 
-def training_spec(cfg: Config, plan: Plan[Dataset], seed: int) -> str:
+def training_spec(cfg: Config, plan: Plan[Dataset]) -> str:
     """The SPEC that training images go through, fitted now if need be and if the cache lacks it."""
     scenario, source = checked_scenario(cfg), plan.source
     if scenario.training_spec:
         return scenario.training_spec
+    seed = cfg.get("randomness", {}).get("seed") or 0
     return str(
         fit_once(scenario, source.paths, plan.unlabelled, seed, cfg.adapt.preset, source.masks, valid_region_file(cfg))
     )

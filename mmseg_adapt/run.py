@@ -62,7 +62,7 @@ class SegmentationRun(Run):
             load_model(self.cfg, weights, needed=("backbone.",))
         self.cfg.load_from = weights and str(weights)
         with self.timed("fit"):
-            spec = training_spec(self.cfg, self.plan, self.seed)
+            spec = training_spec(self.cfg, self.plan)
         self.use_adapter(spec)
         flat, mask = flatten(self.cfg.to_dict()), valid_region_file(self.cfg)
         training = {key: value for key, value in flat.items() if key.startswith(_DECIDING)}

@@ -43,7 +43,9 @@ def train(
     to: Path,
 ) -> None:
     """Train on `data` through the adapter, carrying on from the folder's last checkpoint, and save the weights `to`."""
-    cfg, done = copy.deepcopy(cfg), iterations_done(cfg, folder)
+    # MMEngine dumps the config into the folder under its file's name, which could be the user's own file.
+    cfg = Config(copy.deepcopy(cfg.to_dict()), cfg_text=" ", filename="mmengine_config.py")
+    done = iterations_done(cfg, folder)
     console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
     cfg.work_dir, cfg.resume = str(folder), bool(done)
     cfg.load_from = str(last_checkpoint(folder)) if done else cfg.get("load_from")

@@ -35,3 +35,15 @@ def save():
         return path
 
     return save
+
+
+@pytest.fixture
+def refusal(train, capsys):
+    """The message with which a host's `train` fixture stops."""
+
+    def refusal(*arguments):
+        with pytest.raises(SystemExit, match="1"):
+            train(*arguments)
+        return capsys.readouterr().err.splitlines()[-1]
+
+    return refusal

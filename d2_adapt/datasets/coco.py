@@ -94,7 +94,9 @@ def _region(item: dict[str, Any], height: int, width: int) -> dict[str, Any] | N
             return None
         # pycocotools needs memory in proportion to an outline's length.
         if not all((np.abs(outline) <= 10 * max(height, width)).all() for outline in outlines):
-            raise InputError(f"A polygon of image {item['image_id']} lies far outside it. Correct that annotation.")
+            raise InputError(
+                f"A polygon of image {item['image_id']} lies far outside it, or is not numbers. Correct it."
+            )
     else:
         segmentation = to_rle(segmentation, height, width)
     box, area = item.get("bbox"), item.get("area")

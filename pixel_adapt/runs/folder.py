@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from pixel_adapt.files.atomic import write_json
 from pixel_adapt.runs.record import RECORD_NAME
 
 SETTINGS_NAME = "settings.json"
+SCENARIO = "the scenario"  # a key that every run's settings have
 ADAPTER_NAME = "adapter.safetensors"
 BASELINE_WEIGHTS = "baseline.pth"
 FINAL_WEIGHTS = "model_final.pth"
@@ -31,7 +32,12 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def stored_settings(folder: Path) -> dict[str, Any] | None:
     path = folder / SETTINGS_NAME
-    return json.loads(path.read_bytes()) if path.is_file() else None
+    if not path.is_file():
+        return None
+    with suppress(ValueError, TypeError):
+        if SCENARIO in (settings := json.loads(path.read_bytes())):
+            return settings
+    raise InputError(f"{path} is damaged, or no run of ours wrote it. Choose another output folder.")
 
 
 def last_checkpoint(folder: Path) -> Path | None:
@@ -47,11 +53,15 @@ def has_results(folder: Path) -> bool:
 
 def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable[[str], bool], option: str) -> None:
     """Raise if the folder holds results of other settings. `option` is how the user names the folder."""
-    if not has_results(folder):
-        return
     stored = stored_settings(folder)
     if stored is None:
-        raise InputError(f"{folder} holds results that pixel-adapt did not write. Choose another {option}.")
+        ours = (RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "[!.]*.pth")
+        if taken := [path.name for pattern in ours for path in folder.glob(pattern)]:
+            raise InputError(
+                f"{folder} holds {first_few(taken, 3)}, which no run of ours wrote. Choose another {option}."
+            )
+    if stored is None or not has_results(folder):
+        return
     changed = [key for key in sorted({*stored, *settings}) if stored.get(key) != settings.get(key)]
     if blocking := [key for key in changed if not may_change(key)]:
         raise InputError(

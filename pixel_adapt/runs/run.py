@@ -15,6 +15,7 @@ from pixel_adapt.loading import load
 from pixel_adapt.runs.folder import (
     ADAPTER_NAME,
     BASELINE_WEIGHTS,
+    SCENARIO,
     check_folder,
     claim_folder,
     last_checkpoint,
@@ -26,7 +27,6 @@ from pixel_adapt.runs.record import RECORD_NAME, RunRecord, Scores, read_record,
 
 STARTING_WEIGHTS = "the starting weights"
 TEST_DATA = "the test data"
-SCENARIO = "the scenario"
 
 
 class Run(ABC):

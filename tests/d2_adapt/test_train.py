@@ -34,16 +34,6 @@ def train(tiny, tmp_path, monkeypatch):
     return train
 
 
-@pytest.fixture
-def refusal(train, capsys):
-    def refusal(*arguments):
-        with pytest.raises(SystemExit, match="1"):
-            train(*arguments)
-        return capsys.readouterr().err.splitlines()[-1]
-
-    return refusal
-
-
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """The sample config as a user runs it, from another folder, just long enough to learn something."""
@@ -220,7 +210,8 @@ def test_a_mistake_stops_before_training_with_one_message(refusal, line, message
     assert not Path("out").exists()
 
 
-def test_someone_elses_checkpoints_are_not_overwritten(refusal):
+@pytest.mark.parametrize("name", ["model_final.pth", "adapter.safetensors", "config.yaml", "settings.json"])
+def test_someone_elses_files_are_not_overwritten(refusal, name):
     Path("out").mkdir()
-    shutil.copy(TOOL, "out/model_final.pth")
-    assert "did not write" in refusal()
+    shutil.copy(TOOL, f"out/{name}")
+    assert "no run of ours wrote" in refusal()

@@ -38,16 +38,6 @@ def train(tmp_path, monkeypatch):
     )
 
 
-@pytest.fixture
-def refusal(train, capsys):
-    def refusal(*arguments):
-        with pytest.raises(SystemExit, match="1"):
-            train(*arguments)
-        return capsys.readouterr().err.splitlines()[-1]
-
-    return refusal
-
-
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """The sample config as a user runs it, from another folder, just long enough to learn something."""
