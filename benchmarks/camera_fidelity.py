@@ -31,7 +31,7 @@ def random_mixes(count: int) -> Iterator[str]:
         yield "+".join(stage for index, stage in enumerate(stages) if index != left_out)
 
 
-def main(source: str, target: str, unseen: str, mixes: str = "12") -> None:
+def main(source: str, target: str, unseen: str, mixes: str = "10") -> None:
     scenes = list(ImageFiles(find_images(Path(unseen), "The unseen folder")[:UNSEEN_IMAGES]))
 
     def through(adapter: pixel_adapt.Adapter, draw: int) -> list[np.ndarray]:

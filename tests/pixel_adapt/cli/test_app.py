@@ -83,7 +83,8 @@ def test_skies_then_a_labelled_colour_fit_then_a_lut(run, tmp_path):
     for name, seed in (("source", 0), ("target", 1)):
         assert run(f"skies --output {name} --count 6 --height 64 --width 64 --seed {seed}")[0] == 0
     folders = "--source source/images --source-labels source/masks --target target/images"
-    assert run(f"fit {folders} --method color-plus --preset style --output look")[0] == 0
+    assert run(f"fit {folders} --method color-plus --output look")[0] == 0
     assert json.loads(run("show look --json")[1])["fitting"]["used_source_labels"]
+    assert run(f"fit {folders} --method color-plus --preset style --output look")[0] == 0
     assert run("lut --adapter look --input source/images/sky_0_000000.png --output a.cube")[0] == 0
     assert len((tmp_path / "a.cube").read_text().splitlines()) == 2 + 33**3
