@@ -59,7 +59,7 @@ def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
     adapt = cfg.ADAPT
     mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
     if mask:
-        read_valid_region(mask)
+        read_valid_region(mask)  # names a missing or blank file before the cache looks at it
     path = fit_once(
         checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), adapt.PRESET, mask=mask
     )
