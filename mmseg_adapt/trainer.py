@@ -1,6 +1,7 @@
 """The one trainer behind every scenario."""
 
 import copy
+import secrets
 from pathlib import Path
 
 import torch
@@ -49,6 +50,10 @@ def train(
     console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
     cfg.work_dir, cfg.resume = str(folder), bool(done)
     cfg.load_from = str(last_checkpoint(folder)) if done else cfg.get("load_from")
+    # Loggers and visualizers are kept by name, and a second training would write to the first one's folder.
+    cfg.experiment_name = f"run_{secrets.token_hex(4)}"
+    if cfg.get("visualizer"):
+        cfg.visualizer.name = cfg.experiment_name
     # With `done` in the seed, a resumed run does not repeat its start.
     cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
     cfg.train_dataloader.dataset = data.with_pipeline(with_adapter(cfg.train_pipeline, spec))

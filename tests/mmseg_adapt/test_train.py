@@ -145,6 +145,7 @@ def test_a_users_short_config_runs_with_real_labels_for_the_oracle(tmp_path, mon
     real = "dict(images='mine/images', masks='mine/masks')"
     Path("mine.py").write_text(
         "train_cfg = dict(max_iters=2)\n"
+        "visualizer = dict(type='SegLocalVisualizer', name='visualizer', vis_backends=[dict(type='LocalVisBackend')])\n"
         "adapt = dict(scenario='oracle', source=dict(train=dict(type='SyntheticSkyDataset', count=8, size=192)),"
         f" target=dict(train={real}, test={real}))"
     )
