@@ -9,7 +9,6 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.from_config import image_paths, labelled_dataset, registered_dataset
 from d2_adapt.scenario import checked_scenario
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.masks import read_valid_region
 from pixel_adapt.runs.fit_once import fit_once
 from pixel_adapt.runs.plan import Plan, test_sets
 
@@ -58,8 +57,6 @@ def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
         return cfg
     adapt = cfg.ADAPT
     mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
-    if mask:
-        read_valid_region(mask)  # names a missing or blank file before the cache looks at it
     path = fit_once(
         checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), adapt.PRESET, mask=mask
     )

@@ -1,7 +1,6 @@
 """Masks and overlays for new images: the Detectron2 side of `pixel-adapt predict`."""
 
 import sys
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +31,20 @@ def predict(run_dir: Path, source: Path, output: Path) -> None:
     # New images already come from the target, so no distortion applies.
     cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", "MODEL.ROI_HEADS.SCORE_THRESH_TEST": MIN_SCORE})
     mapper = build_mapper(cfg, is_train=False)
-    prepared = lru_cache(1)(lambda path: mapper({"file_name": str(path)}))
 
-    def segment(model: torch.nn.Module, path: Path, image: np.ndarray, mask_path: Path) -> np.ndarray:
-        ids, objects = _id_map(model([prepared(path)])[0]["instances"].to("cpu"), record.data["classes"])
+    def prepare(path: Path, image: np.ndarray) -> dict[str, Any]:
+        return mapper({"file_name": str(path)})
+
+    def segment(model: torch.nn.Module, sample: dict[str, Any], image: np.ndarray, mask_path: Path) -> np.ndarray:
+        ids, objects = _id_map(model([sample])[0]["instances"].to("cpu"), record.data["classes"])
         write_png(mask_path, ids)
         write_json(mask_path.with_suffix(".json"), objects)
         return _draw(image, ids, objects)
 
     with torch.no_grad():
-        predict_folder(run_dir, record, source, output, lambda weights: load_model(cfg, weights).eval(), segment)
+        predict_folder(
+            run_dir, record, source, output, lambda weights: load_model(cfg, weights).eval(), prepare, segment
+        )
 
 
 def _id_map(found: Instances, classes: list[str]) -> tuple[np.ndarray, list[dict[str, Any]]]:

@@ -39,9 +39,7 @@ class MaskFolderDataset(BaseSegDataset):
         **kwargs: Any,
     ) -> None:
         image_dir, mask_dir = (Path(data_root).expanduser() / Path(name).expanduser() for name in (images, masks))
-        chosen = matching(
-            find_images(image_dir, "The image folder"), [match] if isinstance(match, str) else match, "match"
-        )
+        chosen = matching(find_images(image_dir, "The image folder"), match, "match")
         self.pairs, self.location = pair_with_masks(chosen, image_dir, mask_dir), str(image_dir)
         values = {int(stored): number for stored, number in (label_values or {}).items()}
         if not set(values.values()) <= {*range(len(classes)), IGNORE}:

@@ -79,8 +79,7 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
     unlabelled = []
     if scenario.needs_fit and scenario.has_target_images:
         found = find_images(_under_root(cfg, adapt.target.images), "adapt.target.images: the folder")
-        patterns = adapt.target.match
-        unlabelled = matching(found, [patterns] if isinstance(patterns, str) else patterns, "adapt.target.match")
+        unlabelled = matching(found, adapt.target.match, "adapt.target.match")
     elif scenario.needs_fit and (spare := dataset("source", "spare")):
         unlabelled = spare.paths
     real, train = dataset("target", "test"), dataset("target", "train") if scenario.name == "oracle" else None

@@ -32,18 +32,23 @@ def predict(run_dir: Path, source: Path, output: Path, mask: Path | None = None)
     palette = dict(enumerate(np.linspace((40, 90, 200), (255, 255, 255), len(classes)).astype(int).tolist()))
     cover = CoverTable(output / "cloud_cover.csv", classes)
 
-    def segment(model: Any, path: Path, image: np.ndarray, mask_path: Path) -> np.ndarray:
+    def prepare(path: Path, image: np.ndarray) -> tuple[str, np.ndarray, Any]:
+        name = path.name if source.is_file() else path.relative_to(source).as_posix()
         valid = fisheye_circle(image) if region is None else region_for(region, image, str(path))
-        predicted = model.test_step(pseudo_collate([pipeline({"img_path": str(path)})]))[0].pred_sem_seg.data[0]
+        return name, valid, pipeline({"img_path": str(path)})
+
+    def segment(model: Any, prepared: tuple[str, np.ndarray, Any], image: np.ndarray, mask_path: Path) -> np.ndarray:
+        name, valid, sample = prepared
+        predicted = model.test_step(pseudo_collate([sample]))[0].pred_sem_seg.data[0]
         labels = np.where(valid, predicted.cpu().numpy(), IGNORE).astype(np.uint8)
         write_png(mask_path, labels, palette=palette)
         if output / MASKS in mask_path.parents:
-            cover.add(path.name if source.is_file() else path.relative_to(source).as_posix(), labels)
+            cover.add(name, labels)
         return overlay(image, labels * valid, opacity=0.25)
 
     try:
         with torch.no_grad():
-            predict_folder(run_dir, record, source, output, lambda weights: load_model(cfg, weights), segment)
+            predict_folder(run_dir, record, source, output, lambda weights: load_model(cfg, weights), prepare, segment)
     finally:
         cover.save()
 

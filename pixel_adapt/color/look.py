@@ -42,10 +42,9 @@ class ColorAdapter(Adapter):
         return apply_look(image, self.look_for(image, seed))
 
 
-def checked(tensors: Mapping[str, np.ndarray], name: str, *shape: int | None, limit: float = 100) -> np.ndarray:
-    """A file's tensor as float32, if it has that shape (None is any length) and no value beyond ±`limit`."""
+def checked(tensors: Mapping[str, np.ndarray], name: str, *shape: int, limit: float = 100) -> np.ndarray:
+    """A file's tensor as float32, if it has that shape and no value beyond ±`limit`."""
     value = tensors[name]
-    fits = value.ndim == len(shape) and all(side in (None, own) for side, own in zip(shape, value.shape, strict=True))
-    if not (fits and value.size and (np.abs(value) <= limit).all()):
+    if not (value.shape == shape and value.size and (np.abs(value) <= limit).all()):
         raise InputError(f"{name} has the wrong shape or impossible values")
     return value.astype(np.float32)

@@ -23,7 +23,10 @@ LabelValues = Mapping[int, int]
 
 def read_classes(path: Path, values: LabelValues) -> np.ndarray:
     """A mask as uint8 class numbers."""
-    stored, is_jpeg = read_mask(path)
+    return _classes(path, *read_mask(path), values)
+
+
+def _classes(path: Path, stored: np.ndarray, is_jpeg: bool, values: LabelValues) -> np.ndarray:
     known = np.array(sorted(values))
     nearest = np.searchsorted((known[1:] + known[:-1]) / 2, stored)
     strays = np.abs(stored - known[nearest]) > (JPEG_TOLERANCE if is_jpeg else 0)
@@ -64,7 +67,7 @@ def _values_in(path: Path) -> set[int]:
     stored, is_jpeg = read_mask(path)
     if is_jpeg:
         # Raises for a JPEG with a third level.
-        return set((np.unique(read_classes(path, {0: 0, 255: 1})) * 255).tolist())
+        return set((np.unique(_classes(path, stored, is_jpeg, {0: 0, 255: 1})) * 255).tolist())
     return set(np.flatnonzero(np.bincount(stored.ravel().clip(0))).tolist())
 
 

@@ -67,8 +67,9 @@ class ImageFiles(Sequence[np.ndarray]):
         return self._camera(image, seed_for_image(self.paths[index])) if self._camera else image
 
 
-def matching(paths: Sequence[Path], patterns: Sequence[str], role: str) -> list[Path]:
+def matching(paths: Sequence[Path], patterns: str | Sequence[str], role: str) -> list[Path]:
     """The paths whose stem or file name fits one of the shell patterns; all of them if there is no pattern."""
+    patterns = [patterns] if isinstance(patterns, str) else patterns
     if not patterns:
         return list(paths)
     fits = re.compile("|".join(fnmatch.translate(str(pattern)) for pattern in patterns)).match

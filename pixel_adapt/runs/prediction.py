@@ -15,12 +15,20 @@ from pixel_adapt.runs.record import RunRecord
 
 MASKS, BASELINE_MASKS = "masks", "baseline_masks"
 
-Segment = Callable[[Any, Path, np.ndarray, Path], np.ndarray]
-"""Given a model, an image's path, its pixels and where its mask goes: write the mask and return an overlay."""
+Prepare = Callable[[Path, np.ndarray], Any]
+"""From an image's path and pixels to what all models need of it."""
+Segment = Callable[[Any, Any, np.ndarray, Path], np.ndarray]
+"""Given a model, a prepared image, its pixels and where its mask goes: write the mask and return an overlay."""
 
 
 def predict_folder(
-    run_dir: Path, record: RunRecord, source: Path, output: Path, load_model: Callable[[Path], Any], segment: Segment
+    run_dir: Path,
+    record: RunRecord,
+    source: Path,
+    output: Path,
+    load_model: Callable[[Path], Any],
+    prepare: Prepare,
+    segment: Segment,
 ) -> None:
     """Masks from the run's model and its baseline, and their overlays side by side."""
     plan = plan_outputs(source, output)
@@ -32,8 +40,9 @@ def predict_folder(
     def predict(path: Path) -> InputError | None:
         try:
             image = read_image(path)
+            prepared = prepare(path, image)
             panels = {
-                captions[to]: segment(model, path, image, output / to / plan[path]) for to, model in models.items()
+                captions[to]: segment(model, prepared, image, output / to / plan[path]) for to, model in models.items()
             }
         except InputError as error:
             return error

@@ -22,7 +22,7 @@ def fisheye_circle(image: np.ndarray) -> np.ndarray:
     corners = [
         lit[down, across] for down in (np.s_[:rows], np.s_[-rows:]) for across in (np.s_[:columns], np.s_[-columns:])
     ]
-    if np.mean(corners) > 0.15 or not lit.any():
+    if np.mean(corners) > 0.15:
         return everything
     # Opening cuts off glare on the lens's housing, which touches the disc in thin arcs.
     side = max(3, min(height, width) // 20)

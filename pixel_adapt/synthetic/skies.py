@@ -8,6 +8,7 @@ import numpy as np
 from pixel_adapt import console
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.batches import refuse_to_overwrite
+from pixel_adapt.files.class_masks import IGNORE
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.files.images import write_png
 from pixel_adapt.parallel import map_in_threads
@@ -15,7 +16,7 @@ from pixel_adapt.synthetic.clouds import Layer, cirrus, cumulus
 from pixel_adapt.synthetic.sky_light import Daylight, daylight
 from pixel_adapt.synthetic.sky_views import VIEWS, view_directions
 
-SKY, THIN, THICK, OUTSIDE = 0, 1, 2, 255
+SKY, THIN, THICK = 0, 1, 2
 VISIBLE_DEPTH = 0.1  # optical depth from which a pixel is cloud
 THICK_DEPTH = 3.0  # from which it hides the sun's disc
 PALETTE = {SKY: (40, 90, 200), THIN: (170, 190, 220), THICK: (255, 255, 255)}
@@ -45,7 +46,7 @@ def render_sky(
 def cloud_classes(depth: np.ndarray, thin_and_thick: bool, visible_depth: float = VISIBLE_DEPTH) -> np.ndarray:
     """0 sky and 1 cloud, or 0 sky, 1 thin and 2 thick; 255 where there is no sky to see."""
     classes = (depth >= visible_depth).astype(np.uint8) + (thin_and_thick & (depth >= THICK_DEPTH))
-    return np.where(np.isnan(depth), np.uint8(OUTSIDE), classes)
+    return np.where(np.isnan(depth), np.uint8(IGNORE), classes)
 
 
 def write_skies(

@@ -51,12 +51,12 @@ def _supported_levels(search: Search) -> Levels:
     if (elsewhere := search.rescan(levels)) != levels:
         levels = search.refine(elsewhere)
     for index in np.argsort([level / unknown.lowest for level, unknown in zip(levels, UNKNOWNS, strict=True)]):
-        fitted, without = search.redrawn_signatures(levels), (*levels[:index], 0.0, *levels[index + 1 :])
+        fitted, without = search.signatures(levels, redrawn=True), (*levels[:index], 0.0, *levels[index + 1 :])
         if _gain(fitted, search.signatures(without), search.target) > BEYOND_DOUBT:
             continue
         without = search.refine(without, search.yardstick(levels))
         is_faint = levels[index] < FAINT * UNKNOWNS[index].lowest
-        if is_faint or _gain(fitted, search.redrawn_signatures(without), search.target) < SIGNIFICANT:
+        if is_faint or _gain(fitted, search.signatures(without, redrawn=True), search.target) < SIGNIFICANT:
             levels = without
     return levels
 

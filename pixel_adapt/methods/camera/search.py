@@ -53,20 +53,17 @@ class Search:
     ) -> None:
         self.source, self.target, self.quality = source, target, quality
         self._seed, self._on_trial = seed, on_trial
-        self._trials: dict[Levels, np.ndarray] = {}
+        self._trials: dict[tuple[Levels, bool], np.ndarray] = {}
 
     def chain(self, levels: Sequence[float]) -> Chain:
         stages = [unknown.stage(level) for unknown, level in zip(UNKNOWNS, levels, strict=True) if level]
         return Chain(stages + ([Jpeg(self.quality)] if self.quality else []))
 
-    def signatures(self, levels: Levels) -> np.ndarray:
-        if levels not in self._trials:
-            self._trials[levels] = self._simulate(levels, self.source, self._seed)
-        return self._trials[levels]
-
-    def redrawn_signatures(self, levels: Levels) -> np.ndarray:
-        """With other noise than the search saw, whose best point also profits from its luck."""
-        return self._simulate(levels, self.source, self._seed + 1)
+    def signatures(self, levels: Levels, redrawn: bool = False) -> np.ndarray:
+        """`redrawn` gives other noise than the search saw, whose best point also profits from its luck."""
+        if (levels, redrawn) not in self._trials:
+            self._trials[levels, redrawn] = self._simulate(levels, self.source, self._seed + redrawn)
+        return self._trials[levels, redrawn]
 
     def yardstick(self, levels: Levels) -> Yardstick:
         return Yardstick.between(self.signatures(levels), self.target)

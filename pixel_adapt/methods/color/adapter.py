@@ -20,8 +20,9 @@ class GeneratedColor(ColorAdapter):
         self.limit, self.weakest = limit, weakest
 
     def look(self, small: Thumbnail, rng: np.random.Generator) -> Look:
-        alphas = rng.uniform(self.weakest, 1) * generate(self.weights, small.lit, self.limit)
-        return Look(adjust(node_colours(), alphas, small.lit))
+        pixels = small.lit
+        alphas = rng.uniform(self.weakest, 1) * generate(self.weights, pixels, self.limit)
+        return Look(adjust(node_colours(), alphas, pixels))
 
     def describe(self) -> str:
         named = zip(("brightness", "saturation", "contrast"), *self.typical, strict=True)

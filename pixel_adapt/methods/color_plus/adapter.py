@@ -7,6 +7,7 @@ bounded, so classes can neither swap colours nor merge.
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class DrawnLook(ColorAdapter):
         aim = looks.anchors[drawn] + rng.normal(0, variety.tint, (2, 2))
         strength = rng.uniform(variety.weakest, 1)
         aim = looks.source_anchors + strength * (aim - looks.source_anchors)
-        brightness, tints = split(nodes)
+        brightness, tints = _node_coordinates()
         tints = _move_tints(tints, looks.source_anchors, aim)
 
         usual = float(looks.source_brightness[0])
@@ -118,6 +119,11 @@ class DrawnLook(ColorAdapter):
             checked(tensors, field.name, *shape, limit=5) for field, shape in zip(fields(Looks), shapes, strict=True)
         )
         return cls(Looks(*values), Variety(**parameters))
+
+
+@cache
+def _node_coordinates() -> tuple[np.ndarray, np.ndarray]:
+    return split(node_colours())
 
 
 def _turn(source: np.ndarray, aim: np.ndarray) -> complex:
