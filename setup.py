@@ -8,5 +8,5 @@ configs = [f"pixel_adapt.{name}" for name in find_namespace_packages(include=["c
 setup(
     packages=find_packages(include=["pixel_adapt*", "d2_adapt*", "mmseg_adapt*"]) + configs,
     package_dir={"pixel_adapt.configs": "configs"},
-    package_data={"": ["*.yaml", "py.typed"]},
+    package_data={"": ["*.yaml", "py.typed", "templates/*.html"]},
 )

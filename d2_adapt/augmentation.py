@@ -30,10 +30,10 @@ class AdaptTransform(T.ColorTransform):
 class AdaptAugmentation(T.Augmentation):
     """Adapts each image with new noise. Put it first: a resize before it would change the look."""
 
-    def __init__(self, adapter: str | os.PathLike[str] | Adapter, image_format: str) -> None:
-        """`image_format` is the mapper's own, "RGB" or "BGR"."""
+    def __init__(self, adapter: str | os.PathLike[str] | Adapter, image_format: str, device: str = "auto") -> None:
+        """`image_format` is the mapper's own, "RGB" or "BGR". `device` is where a generator runs."""
         self.image_format = image_format
-        self._loader_adapter = LoaderAdapter(adapter, is_bgr(image_format))
+        self._loader_adapter = LoaderAdapter(adapter, is_bgr(image_format), device)
         self.adapter = self._loader_adapter.adapter
 
     def get_transform(self, image: np.ndarray) -> AdaptTransform:

@@ -39,9 +39,9 @@ class _AdaptMapper(DatasetMapper):
     """Takes and gives what DatasetMapper does, whose reader clips 16-bit images and cannot be replaced."""
 
     @configurable
-    def __init__(self, is_train: bool, *, adapter: str | Adapter, **kwargs: Any) -> None:
+    def __init__(self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", **kwargs: Any) -> None:
         super().__init__(is_train, **kwargs)
-        self.adapter = LoaderAdapter(adapter, bgr=False)
+        self.adapter = LoaderAdapter(adapter, bgr=False, device=device)
         self._channel_step = -1 if is_bgr(self.image_format) else 1
 
     def seed(self, file_name: str) -> int:
@@ -73,7 +73,7 @@ class AdaptTrainMapper(_AdaptMapper):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = True) -> dict[str, Any]:
-        return super().from_config(cfg, is_train) | {"adapter": training_spec(cfg)}
+        return super().from_config(cfg, is_train) | {"adapter": training_spec(cfg), "device": cfg.ADAPT.DEVICE}
 
     def seed(self, file_name: str) -> int:
         return draw_seed()

@@ -11,6 +11,7 @@ from d2_adapt.scenario import checked_scenario
 from pixel_adapt.errors import InputError
 from pixel_adapt.runs.fit_once import fit_once
 from pixel_adapt.runs.plan import Plan, test_sets
+from pixel_adapt.settings import parse_assignments
 
 
 def prepare(cfg: CfgNode) -> CfgNode:
@@ -57,7 +58,6 @@ def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
         return cfg
     adapt = cfg.ADAPT
     mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
-    path = fit_once(
-        checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), adapt.PRESET, mask=mask
-    )
+    method = adapt.PRESET, parse_assignments(adapt.SETTINGS), adapt.MINUTES
+    path = fit_once(checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), *method, mask=mask)
     return with_values(cfg, {"ADAPT.ADAPTER": str(path), "ADAPT.TARGET.IMAGES": ""})

@@ -21,11 +21,9 @@ def with_our_readers(pipeline: Pipeline) -> list[Any]:
     ]
 
 
-def with_adapter(pipeline: Pipeline, spec: str, seed_by_name: bool = False) -> list[Any]:
+def with_adapter(pipeline: Pipeline, spec: str, **options: Any) -> list[Any]:
     """The pipeline with the adapter right after its first step, which loads the image."""
-    adapt = (
-        [{"type": "PixelAdapt", "adapter": spec, "seed_by_name": seed_by_name}] if spec not in ("", "identity") else []
-    )
+    adapt = [{"type": "PixelAdapt", "adapter": spec, **options}] if spec not in ("", "identity") else []
     return [*pipeline[:1], *adapt, *pipeline[1:]]
 
 

@@ -104,9 +104,8 @@ def training_spec(cfg: Config, plan: Plan[Dataset]) -> str:
     if scenario.training_spec:
         return scenario.training_spec
     seed = cfg.get("randomness", {}).get("seed") or 0
-    return str(
-        fit_once(scenario, source.paths, plan.unlabelled, seed, cfg.adapt.preset, source.masks, valid_region_file(cfg))
-    )
+    method = cfg.adapt.preset, dict(cfg.adapt.settings or {}), cfg.adapt.minutes
+    return str(fit_once(scenario, source.paths, plan.unlabelled, seed, *method, source.masks, valid_region_file(cfg)))
 
 
 def _under_root(cfg: Config, name: object) -> Path:

@@ -56,7 +56,7 @@ def train(
         cfg.visualizer.name = cfg.experiment_name
     # With `done` in the seed, a resumed run does not repeat its start.
     cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
-    cfg.train_dataloader.dataset = data.with_pipeline(with_adapter(cfg.train_pipeline, spec))
+    cfg.train_dataloader.dataset = data.with_pipeline(with_adapter(cfg.train_pipeline, spec, device=cfg.adapt.device))
     cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = (
         None
     )

@@ -27,9 +27,11 @@ class PixelAdapt(BaseTransform):
     Needs `img` (BGR uint8), and `img_path` with `seed_by_name`. Changes `img`.
     """
 
-    def __init__(self, adapter: str | os.PathLike[str] | Adapter, seed_by_name: bool = False) -> None:
-        """`seed_by_name` is for test sets: every run then sees the same pixels."""
-        self.adapter, self.seed_by_name = LoaderAdapter(adapter, bgr=True), seed_by_name
+    def __init__(
+        self, adapter: str | os.PathLike[str] | Adapter, seed_by_name: bool = False, device: str = "auto"
+    ) -> None:
+        """`seed_by_name` is for test sets: every run then sees the same pixels. `device` is where a generator runs."""
+        self.adapter, self.seed_by_name = LoaderAdapter(adapter, bgr=True, device=device), seed_by_name
         self._rank = get_rank()
 
     def transform(self, results: Results) -> Results:

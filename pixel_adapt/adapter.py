@@ -14,6 +14,8 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.files.adapter_file import AdapterFile, write_adapter_file
 from pixel_adapt.files.digests import digest
 
+Window = tuple[slice, slice]
+
 
 def check_image(image: np.ndarray) -> np.ndarray:
     if not isinstance(image, np.ndarray):
@@ -21,6 +23,14 @@ def check_image(image: np.ndarray) -> np.ndarray:
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
         raise InputError(f"An adapter takes RGB uint8 of shape H×W×3, not {image.dtype} of shape {image.shape}.")
     return image
+
+
+def _checked_window(window: Window, image: np.ndarray) -> Window:
+    if isinstance(window, tuple) and [type(side) for side in window] == [slice, slice]:
+        rows, columns = (range(size)[side] for side, size in zip(window, image.shape, strict=False))
+        if rows and columns and rows.step == columns.step == 1:
+            return slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+    raise InputError(f"A window is two slices with some pixels and no step, as in np.s_[0:512, 0:512], not {window}.")
 
 
 class Adapter(ABC):
@@ -35,16 +45,26 @@ class Adapter(ABC):
     fitting: Mapping[str, Any] | None = None
     """How it was fitted: seed, image counts, seconds and the method's own notes."""
 
-    def __call__(self, image: np.ndarray, seed: int | None = None) -> np.ndarray:
-        """Adapt an RGB uint8 H×W×3 image into a new array. One seed gives one result; None draws a new one."""
-        check_image(image)
+    def __call__(self, image: np.ndarray, seed: int | None = None, window: Window | None = None) -> np.ndarray:
+        """Adapt an RGB uint8 H×W×3 image into a new array. One seed gives one result; None draws a new one.
+
+        With a `window`, such as `np.s_[100:612, 300:812]`, the result is that crop of the whole, at less cost.
+        """
+        image = np.ascontiguousarray(check_image(image))
         seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
-        adapted = self.apply(np.ascontiguousarray(image), seed)
-        return adapted.copy() if np.may_share_memory(adapted, image) else adapted
+        if window is None:
+            adapted = self.apply(image, seed)
+        else:
+            adapted = self.apply_to_window(image, seed, _checked_window(window, image))
+        return adapted.copy() if np.may_share_memory(adapted, image) else np.ascontiguousarray(adapted)
 
     @abstractmethod
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
         """Adapt a checked, contiguous image without writing to it. `seed` is in [0, 2**64)."""
+
+    def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
+        """The window's slices have a start and a stop inside the image."""
+        return self.apply(image, seed)[window]
 
     @abstractmethod
     def describe(self) -> str:

@@ -8,15 +8,19 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.files.batches import plan_outputs, refuse_to_overwrite, report_failures
 from pixel_adapt.files.digests import digest, file_digest, seed_for
 from pixel_adapt.files.images import read_image, read_stamp, write_png
+from pixel_adapt.generators.adapter import GeneratorAdapter
+from pixel_adapt.generators.devices import choose_device
 from pixel_adapt.parallel import map_in_threads
 from pixel_adapt.version import __version__
 
 
-def apply_to_files(adapter: Adapter, source: Path, output: Path, seed: int) -> int:
+def apply_to_files(adapter: Adapter, source: Path, output: Path, seed: int, device: str = "auto") -> int:
     """Adapt each image into a PNG, keeping those that are up to date. Returns the number of images."""
     plan = plan_outputs(source, output)
     refuse_to_overwrite(plan, (output / name for name in plan.values()))
     fingerprint = adapter.fingerprint()
+    if isinstance(adapter, GeneratorAdapter):
+        adapter = adapter.to(choose_device(device))
 
     def convert(path: Path) -> InputError | None:
         name = plan[path]

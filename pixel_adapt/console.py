@@ -2,18 +2,21 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from pixel_adapt.errors import InputError
 
 Item = TypeVar("Item")
 
 SECONDS_BETWEEN_LOG_LINES = 20
+PARTS = 10**9  # of a bar
 
 # File and class names are users' text, so nothing is read as markup.
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, quiet=True)
@@ -25,6 +28,13 @@ def set_visible(visible: bool) -> None:
 
 def say(message: str) -> None:
     _console.print(message)
+
+
+def warn(message: str) -> None:
+    """Something that a program's user must see too, so outside a command it is a Python warning."""
+    if _console.quiet:
+        warnings.warn(message, stacklevel=2)
+    say(message)
 
 
 @contextmanager
@@ -46,32 +56,41 @@ def command() -> Iterator[None]:
 
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[..., None]]:
-    """Yield `advance(note="")`. A terminal shows a bar; a log file gets a line now and then."""
+    """Yield `advance(note="")`, for work that is counted."""
+    with timed_progress(title, done / max(total, 1)) as show:
+
+        def advance(note: str = "") -> None:
+            nonlocal done
+            done = min(done + 1, total)
+            show(done / max(total, 1), f"{done}/{total} {note}".rstrip())
+
+        yield advance
+
+
+@contextmanager
+def timed_progress(title: str, start: float = 0, visible: bool = True) -> Iterator[Callable[[float, str], None]]:
+    """Yield `show(share done, note)`. A terminal shows a bar; a log file gets a line now and then."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        MofNCompleteColumn(),
         TimeRemainingColumn(),
         TextColumn("{task.fields[note]}", markup=False),
     )
-    has_bar = _console.is_terminal and not _console.quiet
+    has_bar = visible and _console.is_terminal and not _console.quiet
     bar = Progress(*columns, console=_console, transient=True)
-    task = bar.add_task(title, total=total, completed=done, note="")
-    last_line = time.monotonic()
+    task = bar.add_task(title, total=PARTS, completed=int(start * PARTS), note="")
+    last_line = started = time.monotonic()
 
-    def advance(note: str = "") -> None:
-        nonlocal done, last_line
-        done += 1
-        bar.update(task, completed=min(done, total), note=note)
-        if not has_bar and time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES:
+    def show(share: float, note: str) -> None:
+        nonlocal last_line
+        bar.update(task, completed=int(share * PARTS), note=note)
+        if visible and not has_bar and time.monotonic() - last_line > SECONDS_BETWEEN_LOG_LINES:
             last_line = time.monotonic()
-            say(f"{title} {min(done, total)}/{total} {note}".rstrip())
+            left = (last_line - started) * (1 - share) / max(share - start, 1e-6)
+            say(f"{title} {note} ({timedelta(seconds=round(left))} left)")
 
-    if has_bar:
-        with bar:
-            yield advance
-    else:
-        yield advance
+    with bar if has_bar else nullcontext():
+        yield show
 
 
 def track(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:

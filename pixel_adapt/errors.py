@@ -2,10 +2,19 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
     """A file, folder or setting is wrong. The message names it and says what to do."""
+
+
+class FitFailed(InputError):
+    """Training went wrong. `last_good` is the adapter of its last good review, if there was one."""
+
+    def __init__(self, message: str, last_good: Any = None) -> None:
+        super().__init__(message)
+        self.last_good = last_good
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -2,12 +2,19 @@
 
 import multiprocessing
 import os
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
-from pixel_adapt.adapter import Adapter
+from pixel_adapt.adapter import Adapter, Window
+from pixel_adapt.generators.adapter import GeneratorAdapter
+from pixel_adapt.generators.devices import choose_device
+from pixel_adapt.generators.serving import ServedAdapter
 from pixel_adapt.loading import load
+
+TYPICAL_PIXELS = 2048 * 1024
+WORKER_SECONDS = 0.5  # for such a frame; a slower generator goes to the training device
 
 
 def draw_seed() -> int:
@@ -18,16 +25,26 @@ def draw_seed() -> int:
 class LoaderAdapter:
     """Applies an adapter to RGB or BGR images, on one thread when inside a loader worker."""
 
-    def __init__(self, spec: str | os.PathLike[str] | Adapter, bgr: bool) -> None:
-        self.adapter = load(spec)
-        self.bgr = bgr
+    def __init__(self, spec: str | os.PathLike[str] | Adapter, bgr: bool, device: str = "auto") -> None:
+        """`device` serves generators: `workers`, or a torch device of this process. `auto` measures and chooses."""
+        self.adapter, self.bgr = load(spec), bgr
+        self._served = _served(self.adapter, device) if isinstance(self.adapter, GeneratorAdapter) else None
 
-    def __call__(self, image: np.ndarray, seed: int) -> np.ndarray:
+    def __call__(self, image: np.ndarray, seed: int, window: Window | None = None) -> np.ndarray:
         if multiprocessing.parent_process() is not None:
             cv2.setNumThreads(1)
-        if not self.bgr:
-            return self.adapter(image, seed)
-        return cv2.cvtColor(self.adapter(_to_rgb(image), seed), cv2.COLOR_RGB2BGR)
+        rgb = _to_rgb(image) if self.bgr else image
+        adapted = self._served(rgb, seed)[window or ...] if self._served else self.adapter(rgb, seed, window)
+        return cv2.cvtColor(adapted, cv2.COLOR_RGB2BGR) if self.bgr else adapted
+
+
+def _served(generator: GeneratorAdapter, device: str) -> Callable[[np.ndarray, int], np.ndarray] | None:
+    if device == "auto" and (choose_device(device) == "cpu" or generator.seconds_for(TYPICAL_PIXELS) < WORKER_SECONDS):
+        device = "workers"
+    running = generator if device == "workers" else generator.to(choose_device(device))
+    # Here, since what a worker says may reach nobody.
+    running.say_if_slow(TYPICAL_PIXELS)
+    return None if device == "workers" else ServedAdapter(running)
 
 
 def _to_rgb(bgr: np.ndarray) -> np.ndarray:

@@ -3,7 +3,11 @@
 import os
 import pkgutil
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from pixel_adapt.adapter import Adapter
 from pixel_adapt.distortions.spec import parse_spec
@@ -15,6 +19,9 @@ KINDS = {
     "chain": "pixel_adapt.distortions.chain:Chain",
     "color": "pixel_adapt.methods.color.adapter:GeneratedColor",
     "color-plus": "pixel_adapt.methods.color_plus.adapter:DrawnLook",
+    "compact": "pixel_adapt.methods.compact.adapter:CompactAdapter",
+    "sequence": "pixel_adapt.sequence:Sequence",
+    "resnet": "pixel_adapt.generators.resnet_adapter:ResnetAdapter",
     "hsv": "pixel_adapt.methods.hsv.adapter:HsvShift",
 }
 
@@ -30,13 +37,17 @@ def load(spec: str | os.PathLike[str] | Adapter) -> Adapter:
     return _load_file(Path(spec).expanduser())
 
 
+def restore(kind: str, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> Adapter:
+    adapter_class: type[Adapter] = pkgutil.resolve_name(KINDS[kind])
+    return adapter_class.restore(parameters, tensors)
+
+
 def _load_file(path: Path) -> Adapter:
     contents = read_adapter_file(path)
     if contents.kind not in KINDS:
         raise InputError(f"{path} holds a '{contents.kind}' adapter, which this version lacks. Upgrade pixel-adapt.")
-    adapter_class: type[Adapter] = pkgutil.resolve_name(KINDS[contents.kind])
     try:
-        adapter = adapter_class.restore(contents.parameters, contents.tensors)
+        adapter = restore(contents.kind, contents.parameters, contents.tensors)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} holds invalid parameters ({error}). Fit the adapter again.") from error
     adapter.method, adapter.fitting = contents.method, contents.fitting

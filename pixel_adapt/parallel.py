@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ MAX_THREADS = 16
 
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], max_threads: int = MAX_THREADS
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Like `map`, in order, working only a few items ahead of the consumer."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, max_threads)

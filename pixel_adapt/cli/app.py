@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `show` start quickly."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +10,12 @@ from typer import Argument, Option
 
 import pixel_adapt
 from pixel_adapt import console
+from pixel_adapt.cli import fit
 from pixel_adapt.cli.hosts import run_in_host
+from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.adapter_file import read_adapter_file
-from pixel_adapt.methods import DEFAULT_METHOD, METHODS
 from pixel_adapt.runs.record import read_record
 
-SPEC_HELP = "An adapter file, or a known distortion such as camera:F or blur:3+noise:10+jpeg:18."
-MASK_HELP = "An image that is black where the target's pixels do not count, such as a fisheye's border."
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 
 app = typer.Typer(
@@ -28,46 +27,23 @@ app = typer.Typer(
 )
 
 
-@app.command()
-def fit(
-    source: Annotated[Path, Option(metavar="DIR", help="Images like those that you train on.")],
-    target: Annotated[Path, Option(metavar="DIR", help="Unlabelled images from the target.")],
-    output: Annotated[Path, Option(metavar="FILE", help="The adapter file to write.")],
-    method: Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")] = DEFAULT_METHOD,
-    seed: Annotated[int, Option(metavar="N")] = 0,
-    source_labels: Annotated[
-        Path | None, Option(metavar="DIR", help="The source's class masks, for color-plus.")
-    ] = None,
-    target_mask: Annotated[Path | None, Option(metavar="FILE", help=MASK_HELP)] = None,
-    preset: Annotated[
-        str, Option(metavar="NAME", help="default, style (color, color-plus) or paper (color).")
-    ] = "default",
-) -> None:
-    """Learn the target's look from two unpaired folders."""
-    if output.exists():
-        try:
-            read_adapter_file(output)
-        except InputError:
-            raise InputError(f"{output} exists and is not an adapter file. Give --output a new file name.") from None
-    adapter = pixel_adapt.fit(
-        source, target, method, seed=seed, source_labels=source_labels, target_mask=target_mask, preset=preset
-    )
-    adapter.save(output)
-    print(adapter.describe())
-    console.say(f"Saved to {output}")
+app.command()(fit.fit)
+app.command()(fit.compare)
+app.command("import")(fit.import_generator)
 
 
 @app.command()
 def apply(
     adapter: Annotated[str, Option(metavar="SPEC", help=SPEC_HELP)],
-    source: Annotated[Path, Option("--input", metavar="DIR|FILE", help="An image, or a folder of them.")],
+    source: Input,
     output: Annotated[Path, Option(metavar="DIR", help="Gets PNGs with the same stems and sub-folders.")],
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: Seed = 0,
+    device: Annotated[str, Option(metavar="NAME", help="For generators: auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Write adapted copies of images."""
     from pixel_adapt.applying import apply_to_files
 
-    count = apply_to_files(pixel_adapt.load(adapter), source, output, seed)
+    count = apply_to_files(pixel_adapt.load(adapter), source, output, seed, device)
     console.say(f"{count} adapted {'image is' if count == 1 else 'images are'} in {output}")
 
 
@@ -80,18 +56,23 @@ def show(
     adapter = pixel_adapt.load(spec)
     print(json.dumps(adapter.summary(), indent=2) if as_json else adapter.describe())
     if adapter.fitting and not as_json:
-        notes = ", ".join(
-            f"{key.replace('_', ' ')} {value}" for key, value in adapter.fitting.items() if value is not None
-        )
-        print(f"Fitted by the {adapter.method} method: {notes}.")
+        facts = {key: value for key, value in adapter.fitting.items() if value is not None and key != "note"}
+        print(f"Fitted by the {adapter.method} method: {_in_words(facts)}.")
+        if note := adapter.fitting.get("note"):
+            print(note)
+
+
+def _in_words(facts: Mapping[str, object]) -> str:
+    values = (f"({_in_words(value)})" if isinstance(value, Mapping) else value for value in facts.values())
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in zip(facts, values, strict=True))
 
 
 @app.command()
 def predict(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The output folder of a finished run.")],
-    source: Annotated[Path, Option("--input", metavar="DIR|FILE", help="An image, or a folder of them.")],
+    source: Input,
     output: Annotated[Path, Option(metavar="DIR", help="Gets masks and overlays.")],
-    target_mask: Annotated[Path | None, Option(metavar="FILE", help=MASK_HELP)] = None,
+    target_mask: TargetMask = None,
 ) -> None:
     """Segment new images with a run's model, beside its baseline."""
     host = read_record(run_dir).host
@@ -120,7 +101,7 @@ def skies(
     width: Annotated[int, Option(metavar="N")] = 256,
     view: Annotated[str, Option(metavar="NAME", help="perspective, all-sky or mixed.")] = "perspective",
     visible_depth: Annotated[float, Option(metavar="X", help="The optical depth from which a pixel is cloud.")] = 0.1,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Render synthetic skies with exact cloud masks."""
     from pixel_adapt.synthetic.skies import write_skies
@@ -134,7 +115,7 @@ def lut(
     adapter: Annotated[str, Option(metavar="FILE", help="A colour adapter.")],
     image: Annotated[Path, Option("--input", metavar="FILE", help="The image whose change is wanted.")],
     output: Annotated[Path, Option(metavar="FILE", help="The .cube file to write.")],
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Export one image's colour change as a .cube LUT."""
     from pixel_adapt.color.cube_export import export_cube

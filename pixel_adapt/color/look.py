@@ -1,7 +1,6 @@
 """Adapters that change colour alone: each decides a look from a thumbnail, and one fast pass applies it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from pixel_adapt.adapter import Adapter
 from pixel_adapt.color.thumbnail import Thumbnail, thumbnail
-from pixel_adapt.errors import InputError
 
 NODES = 33
 
@@ -40,11 +38,3 @@ class ColorAdapter(Adapter):
         from pixel_adapt.color.lookup import apply_look
 
         return apply_look(image, self.look_for(image, seed))
-
-
-def checked(tensors: Mapping[str, np.ndarray], name: str, *shape: int, limit: float = 100) -> np.ndarray:
-    """A file's tensor as float32, if it has that shape and no value beyond ±`limit`."""
-    value = tensors[name]
-    if not (value.shape == shape and value.size and (np.abs(value) <= limit).all()):
-        raise InputError(f"{name} has the wrong shape or impossible values")
-    return value.astype(np.float32)

@@ -1,21 +1,24 @@
 """An adapter made of stages: a known distortion, or a fitted camera."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from pixel_adapt.adapter import Adapter
-from pixel_adapt.distortions.codecs import Heif, Jpeg, Jpeg2000
-from pixel_adapt.distortions.optics import Blur
-from pixel_adapt.distortions.processing import Gamma, Saturation, Warmth
+from pixel_adapt.adapter import Adapter, Window
+from pixel_adapt.distortions.codecs import Heif, Jpeg, Jpeg2000, Webp
+from pixel_adapt.distortions.optics import Blur, Fringe, Vignette
+from pixel_adapt.distortions.processing import Gamma, Saturation, Scale, Sharpen, Warmth, resized
 from pixel_adapt.distortions.sensor import Noise
-from pixel_adapt.distortions.stage import Stage
+from pixel_adapt.distortions.stage import Place, Stage
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.digests import seed_for
 
-_ALL: tuple[type[Stage], ...] = (Blur, Noise, Warmth, Saturation, Gamma, Jpeg, Jpeg2000, Heif)
+_ALL: list[type[Stage]] = [Scale, Fringe, Blur, Vignette, Noise, Sharpen, Warmth, Saturation, Gamma]
+_ALL += [Jpeg, Jpeg2000, Heif, Webp]
 STAGES = {stage.name: stage for stage in _ALL}
+GRID = 16  # JPEG's block with 4:2:0 chroma. A piece that starts on it keeps the frame's blocks.
 MAX_STAGES = 32
 
 
@@ -30,19 +33,52 @@ class Chain(Adapter):
             raise InputError(f"A chain may have up to {MAX_STAGES} stages, not {len(self.stages)}.")
 
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
-        for index, stage in enumerate(self.stages):
-            image = stage(image, seed_for(seed, index))
-        return image
+        return self.apply_at(image, seed, Place.whole(image))
+
+    def apply_at(self, piece: np.ndarray, seed: int, place: Place) -> np.ndarray:
+        """A piece of a frame. Near the piece's own borders, the result differs from the frame's."""
+        height, width = piece.shape[:2]
+        for index, stage in enumerate(self._drawn(seed)):
+            before = piece.shape[0]
+            piece = stage(piece, seed_for(seed, index), place)
+            place = Place(*(round(value * piece.shape[0] / before) for value in place))
+        return resized(piece, height, width)
+
+    def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
+        height, width = image.shape[:2]
+        reach = int(min(sum(stage.reach(Place.whole(image)) for stage in self._drawn(seed)), height + width))
+        top, left = (max(side.start - reach, 0) // GRID * GRID for side in window)
+        bottom, right = (-(-(side.stop + reach) // GRID) * GRID for side in window)
+        piece = self.apply_at(
+            np.ascontiguousarray(image[top:bottom, left:right]), seed, Place(top, left, height, width)
+        )
+        return piece[window[0].start - top : window[0].stop - top, window[1].start - left : window[1].stop - left]
+
+    def _drawn(self, seed: int) -> list[Stage]:
+        return [
+            stage.at(seed_for(seed, index, "level") / 2**64) if stage.varies else stage
+            for index, stage in enumerate(self.stages)
+        ]
 
     def describe(self) -> str:
         return ", ".join(stage.describe() for stage in self.stages) or "no change"
 
     def parameters(self) -> dict[str, Any]:
-        return {"stages": [{"name": stage.name, "level": stage.level} for stage in self.stages]}
+        return {"stages": [{"name": stage.name, "level": stage.level, **stage.options()} for stage in self.stages]}
 
     @classmethod
     def restore(cls, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "Chain":
-        for stage in parameters["stages"]:
-            if stage["name"] not in STAGES:
-                raise unknown_name("stage", stage["name"], STAGES)
-        return cls(STAGES[stage["name"]](stage["level"]) for stage in parameters["stages"])
+        return cls(
+            make_stage(stage["name"], stage["level"], {k: v for k, v in stage.items() if k not in ("name", "level")})
+            for stage in parameters["stages"]
+        )
+
+
+def make_stage(name: str, level: Any, options: Mapping[str, Any]) -> Stage:
+    if name not in STAGES:
+        raise unknown_name("stage", name, STAGES)
+    known = [field.name for field in fields(STAGES[name])[1:]]
+    for option in options:
+        if option not in known:
+            raise unknown_name(f"option of {name}", option, known) if known else InputError(f"{name} has no options.")
+    return STAGES[name](level, **options)

@@ -1,40 +1,44 @@
 """What a sensor does."""
 
-from functools import cache
-from statistics import NormalDist
+from dataclasses import dataclass
 
 import numpy as np
 
-from pixel_adapt.distortions.stage import Stage
-
-# Each tile has its own random stream, so a pixel's noise depends only on the seed and its position.
-TILE_ROWS, TILE_COLUMNS = 128, 256
+from pixel_adapt.distortions.stage import Place, Stage
+from pixel_adapt.settings import setting
 
 
+@dataclass(frozen=True)
 class Noise(Stage):
-    """White Gaussian noise, independent in each channel; the level is σ in 8-bit levels."""
+    """Gaussian noise; the level is σ in 8-bit levels. With no option it is white, and independent in each channel."""
+
+    dark: float = setting(1, 0, 20)
+    bright: float = setting(1, 0, 20)
+    """Factors on σ at values 0 and 255. The variance is linear between these and 128, as that of shot noise is."""
+    chroma: float = setting(1, 0, 20)
+    """A factor on the part that changes colour. 0 leaves grey noise."""
+    grain: float = setting(0, 0, 8)
+    chroma_grain: float = setting(0, 0, 8)
+    """σ in pixels of the smoothing that demosaicing and denoising leave. It does not change the noise's own σ."""
 
     name = "noise"
     wording = "noise σ {}"
     limits = (0, 255)
 
-    def __call__(self, image: np.ndarray, seed: int) -> np.ndarray:
-        import cv2
+    def details(self) -> list[str]:
+        wordings = {
+            "dark": "×{:g} in black",
+            "bright": "×{:g} in white",
+            "chroma": "×{:g} in colour",
+            "grain": "grain {:g} px",
+            "chroma_grain": "colour grain {:g} px",
+        }
+        return [wordings[name].format(value) for name, value in self.options().items()]
 
-        offsets = np.rint(_normal_quantiles() * np.float32(self.level)).astype(np.int16)
-        noisy = np.empty_like(image)
-        for top in range(0, image.shape[0], TILE_ROWS):
-            for left in range(0, image.shape[1], TILE_COLUMNS):
-                tile = np.s_[top : top + TILE_ROWS, left : left + TILE_COLUMNS]
-                rows, columns = image[tile].shape[:2]
-                bits = np.random.SFC64([top, left, seed]).random_raw(rows * TILE_COLUMNS * 3 // 4)
-                draws = bits.view(np.uint16).reshape(rows, TILE_COLUMNS, 3)[:, :columns]
-                cv2.add(image[tile], offsets.take(draws, mode="clip"), dst=noisy[tile], dtype=cv2.CV_8U)
-        return noisy
+    def __call__(self, image: np.ndarray, seed: int, place: Place) -> np.ndarray:
+        from pixel_adapt.distortions.noise_passes import add_shaped_noise, add_white_noise
 
-
-@cache
-def _normal_quantiles() -> np.ndarray:
-    """The normal's value for each 16-bit draw. A look-up is several times faster than a sampler; tails end at 4.3σ."""
-    inverse_cdf = NormalDist().inv_cdf
-    return np.array([inverse_cdf((draw + 0.5) / 2**16) for draw in range(2**16)], np.float32)
+        if not self.options():
+            return add_white_noise(image, self.level, seed, place)
+        sigmas = self.level * np.array([self.dark, 1, self.bright])
+        return add_shaped_noise(image, sigmas, self.chroma, (self.grain, self.chroma_grain), seed, place)

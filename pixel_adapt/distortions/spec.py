@@ -1,6 +1,6 @@
 """Known distortions as text, such as `camera:F` or `blur:3+noise:10+jpeg:18`."""
 
-from pixel_adapt.distortions.chain import STAGES, Chain
+from pixel_adapt.distortions.chain import STAGES, Chain, make_stage
 from pixel_adapt.distortions.stage import Stage
 from pixel_adapt.errors import InputError, unknown_name
 
@@ -39,8 +39,22 @@ def _parse_term(term: str) -> tuple[Stage, ...]:
         return parse_spec(CAMERAS[level.upper()]).stages
     if name not in STAGES:
         raise unknown_name("distortion", term.strip() if name == "identity" else name, [*STAGES, "camera", "identity"])
+    levels, *assignments = level.split(",")
     try:
-        number = float(level)
+        options = {key.strip(): _numbers(value, ":") for key, value in (text.split("=") for text in assignments)}
+        numbers = _numbers(levels, "..")
     except ValueError:
-        raise InputError(f"{name} needs one number after a colon, with a point for decimals, not '{level}'.") from None
-    return (STAGES[name](number),)
+        raise InputError(
+            f"{name} needs one number after a colon, with a point for decimals, or a range such as 5..20, not '{level}'. "
+            "Options follow as in noise:10,grain=0.8."
+        ) from None
+    if len(options) < len(assignments):
+        raise InputError(f"{name} is given an option twice.")
+    return (make_stage(name, numbers, options),)
+
+
+def _numbers(text: str, separator: str) -> float | list[float]:
+    if "..." in text:
+        raise ValueError(text)  # 1...5 could end at 5 or at .5
+    numbers = [float(part) for part in text.split(separator)]
+    return numbers if len(numbers) > 1 else numbers[0]

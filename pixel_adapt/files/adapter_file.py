@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds kinds, stages and stage options to format 1, whose files read as they are
 MAX_BYTES = 2**30
 _METADATA_KEY = "pixel_adapt"
 _FIELD_TYPES: dict[str, Any] = {"kind": str, "method": str | None, "parameters": dict, "fitting": dict | None}
@@ -56,3 +56,11 @@ def read_adapter_file(path: Path) -> AdapterFile:
     if not all(field in header and isinstance(header[field], kind) for field, kind in _FIELD_TYPES.items()):
         raise not_an_adapter
     return AdapterFile(tensors=tensors, **{field: header[field] for field in _FIELD_TYPES})
+
+
+def checked(tensors: Mapping[str, np.ndarray], name: str, *shape: int, limit: float = 100) -> np.ndarray:
+    """A file's tensor as float32, if it has that shape and no value beyond ±`limit`."""
+    value = tensors[name]
+    if not (value.shape == shape and value.size and (np.abs(value) <= limit).all()):
+        raise InputError(f"{name} has the wrong shape or impossible values")
+    return value.astype(np.float32)

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from pixel_adapt.adapter import Adapter
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.digests import seed_for
+from pixel_adapt.files.digests import digest, seed_for, stamp
 from pixel_adapt.files.images import read_image
 
 IMAGE_SUFFIXES = frozenset(
@@ -55,16 +56,43 @@ class ImageFiles(Sequence[np.ndarray]):
 
     def __init__(self, paths: Sequence[Path], camera: Adapter | None = None) -> None:
         self.paths = paths
-        self._camera = camera
+        self.camera = camera
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return ImageFiles(self.paths[index], self._camera)
+            return ImageFiles(self.paths[index], self.camera)
         image = read_image(self.paths[index])
-        return self._camera(image, seed_for_image(self.paths[index])) if self._camera else image
+        return self.camera(image, seed_for_image(self.paths[index])) if self.camera else image
+
+
+def subset(images: Sequence[np.ndarray], indices: Sequence[int] | np.ndarray) -> Sequence[np.ndarray]:
+    """Without decoding any."""
+    if isinstance(images, ImageFiles):
+        return ImageFiles([images.paths[index] for index in indices], images.camera)
+    return _Subset(images, [int(index) for index in indices])
+
+
+@dataclass(frozen=True)
+class _Subset(Sequence[np.ndarray]):
+    images: Sequence[np.ndarray]
+    indices: list[int]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.images[self.indices[index]]
+
+
+def images_digest(images: Sequence[np.ndarray], most: int = 256) -> str:
+    """Changes with any file. Another sequence may decode on demand, so at most `most` of its images count."""
+    if isinstance(images, ImageFiles):
+        return digest([stamp(images.paths), images.camera and images.camera.fingerprint()])
+    indices = range(0, len(images), len(images) // most + 1)
+    return digest([len(images), [digest(np.asarray(images[index]).tobytes()) for index in indices]])
 
 
 def matching(paths: Sequence[Path], patterns: str | Sequence[str], role: str) -> list[Path]:

@@ -1,22 +1,28 @@
 """The fitting methods: one folder and one line in `METHODS` each."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pixel_adapt.adapter import Adapter
 from pixel_adapt.errors import unknown_name
+from pixel_adapt.settings import with_changes
 
 # Functions are named, not imported, so that applying an adapter never imports the code that fits one.
 METHODS = {
+    "auto": "pixel_adapt.methods.auto.fit:fit_auto",
     "camera": "pixel_adapt.methods.camera.fit:fit_camera",
+    "cyclegan": "pixel_adapt.methods.cyclegan.fit:fit_cyclegan",
+    "cut": "pixel_adapt.methods.cut.fit:fit_cut",
+    "compact": "pixel_adapt.methods.compact.fit:fit_compact",
     "color": "pixel_adapt.methods.color.fit:fit_color",
     "color-plus": "pixel_adapt.methods.color_plus.fit:fit_color_plus",
     "hsv": "pixel_adapt.methods.hsv.fit:fit_hsv",
 }
-DEFAULT_METHOD = "camera"
+DEFAULT_METHOD = "auto"
 
 Settings = TypeVar("Settings")
 
@@ -33,11 +39,31 @@ class FitTask:
     target_region: np.ndarray | None = None
     """H×W booleans: the pixels of each target image that count."""
     preset: str = "default"
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    """The user's settings, laid over the preset."""
+    minutes: float | None = None
+    device: str = "auto"
+    distributed: bool = False
+    work_dir: Path | None = None
 
     def settings(self, presets: Mapping[str, Settings]) -> Settings:
         if self.preset not in presets:
             raise unknown_name("preset for this method", self.preset, presets)
-        return presets[self.preset]
+        return with_changes(presets[self.preset], self.changes)
+
+    def work_folder(self, settings: object) -> Path:
+        """A folder that only a fit of these images with these JSON settings gets."""
+        from pixel_adapt.files.image_sets import images_digest
+        from pixel_adapt.runs.cache import cache_entry
+
+        region = [] if self.target_region is None else [self.target_region]
+        entry = cache_entry("fits", [*map(images_digest, (self.source, self.target, region)), self.seed, settings])
+        return self.work_dir / f"fit-{entry.name}" if self.work_dir else entry
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """For a method that has none."""
 
 
 FitMethod = Callable[[FitTask], Adapter]

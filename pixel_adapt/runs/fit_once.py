@@ -1,14 +1,16 @@
 """A fit that is repeated only when its inputs change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from pixel_adapt import console, methods
+import pixel_adapt
+from pixel_adapt import console
 from pixel_adapt.files.class_masks import MaskFiles
 from pixel_adapt.files.digests import stamp
 from pixel_adapt.files.image_sets import ImageFiles
 from pixel_adapt.files.masks import read_valid_region
-from pixel_adapt.fitting import fit
+from pixel_adapt.fitting import fit, resolve_preset
 from pixel_adapt.loading import load
 from pixel_adapt.runs.cache import cache_entry, cached, code_digest
 from pixel_adapt.runs.scenario import Scenario
@@ -19,19 +21,23 @@ def fit_once(
     source: Sequence[Path],
     target: Sequence[Path],
     seed: int,
-    preset: str = "default",
+    preset: str,
+    settings: Mapping[str, Any],
+    minutes: float,
     labels: MaskFiles | None = None,
     mask: Path | None = None,
 ) -> Path:
     """The adapter file for these images. A simulated camera distorts the target's pixels; the fit sees only those."""
     camera, method = None if scenario.has_target_images else load(scenario.distortion), scenario.method
+    preset, settings = resolve_preset(preset, settings)
+    options: dict[str, Any] = {"seed": seed, "preset": preset, "settings": settings, "minutes": minutes or None}
     region = read_valid_region(mask) if mask else None
 
     def make(path: Path) -> None:
         console.say(f"Fitting the {method} method on {len(target)} unlabelled target images")
         images = ImageFiles(source), ImageFiles(target, camera)
-        fit(*images, method, seed=seed, source_labels=labels, target_mask=region, preset=preset).save(path)
+        fit(*images, method, source_labels=labels, target_mask=region, **options).save(path)
 
     files = [stamp(source), stamp(target), labels and [stamp(labels.paths), labels.values], mask and stamp([mask])]
-    inputs = [files, method, preset, seed, camera and camera.fingerprint(), code_digest(methods)]
+    inputs = [files, method, options, camera and camera.fingerprint(), code_digest(pixel_adapt)]
     return cached(cache_entry("adapters", inputs, ".safetensors"), make)

@@ -1,1 +1,1 @@
-"""The `camera` method: blur, noise and JPEG, with parameters estimated from unpaired images."""
+"""The `camera` method: the whole imaging chain, with parameters estimated from unpaired images."""

@@ -1,79 +1,105 @@
-"""Fit a camera: read the JPEG quality off the pixels, search for blur and noise, keep what the data supports."""
+"""Fit a camera: measure what shows directly, search for the rest, and keep what the data supports."""
 
-import numpy as np
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 from threadpoolctl import threadpool_limits
 
 from pixel_adapt import console
 from pixel_adapt.distortions.chain import Chain
+from pixel_adapt.distortions.codecs import Heif, Jpeg, Jpeg2000
+from pixel_adapt.distortions.processing import Scale
 from pixel_adapt.methods import FitTask
-from pixel_adapt.methods.camera.crops import sample_crops
-from pixel_adapt.methods.camera.lattice import jpeg_quality
-from pixel_adapt.methods.camera.moments import Yardstick
-from pixel_adapt.methods.camera.search import UNKNOWNS, Levels, Search
-from pixel_adapt.methods.camera.spectra import signature
+from pixel_adapt.methods.camera.coding import Coding, find_coding
+from pixel_adapt.methods.camera.crops import Shot, sample_shots
+from pixel_adapt.methods.camera.fringes import calibrated, find_fringe
+from pixel_adapt.methods.camera.gains import gain_quantiles
+from pixel_adapt.methods.camera.jpeg_tables import find_jpeg
+from pixel_adapt.methods.camera.recoding import Recoder
+from pixel_adapt.methods.camera.search import Search
+from pixel_adapt.methods.camera.selection import SIGNIFICANT, plain_guess, with_extras, without_needless_stages
+from pixel_adapt.methods.camera.shading import find_colour, find_vignette
+from pixel_adapt.methods.camera.signature import Measures, Spectra
+from pixel_adapt.methods.camera.simulation import Simulation
+from pixel_adapt.methods.camera.unknowns import Knowns
+from pixel_adapt.methods.sizes import Sizes, SizeSettings
 from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.scores.gap import texture
 
-# A stage must lower the χ² by this much, or by more where the scenes differ beyond chance.
-SIGNIFICANT = 4.0
-FAINT = 1.2  # a level within this factor of the lowest counts as none
-BEYOND_DOUBT = 200.0  # the other stage could not make up for this much
-# Blur and noise leave a source's lattice in place, within this many quality steps.
-INHERITED_QUALITY_RANGE = 10
-TYPICAL_TRIALS = 60
+TYPICAL_TRIALS = 400
+WIDER_GAP = 1.2
+PIXELS_FOR_SLOW_CODECS = {Heif: 3_300_000, Jpeg2000: 4_200_000}
 
 
 def fit_camera(task: FitTask) -> Chain:
-    task.settings({"default": None})
+    sizes = Sizes.of(task, task.settings({"default": SizeSettings()}))
     # The work is spread over images, and more threads inside each small product only get in the way.
-    with threadpool_limits(1):
-        source = sample_crops(task.source, "source", task.seed)
-        target = sample_crops(task.target, "target", task.seed, task.target_region)
-        source_quality, quality = jpeg_quality(source), jpeg_quality(target)
-        may_be_inherited = source_quality and quality and quality >= source_quality - INHERITED_QUALITY_RANGE
-        qualities = [None, quality] if may_be_inherited else [quality]
-        signatures = np.stack(list(map_in_threads(signature, target)))
-        with console.progress("Fitting the camera", TYPICAL_TRIALS * len(qualities)) as advance:
-            searches = [Search(source, signatures, quality, task.seed, advance) for quality in qualities]
-            search, levels = _simplest([(search, _supported_levels(search)) for search in searches])
-    is_same_camera = quality == source_quality and not any(levels)
-    camera = Chain([]) if is_same_camera else search.chain([float(f"{level:.3g}") for level in levels])
+    with threadpool_limits(1), console.progress("Fitting the camera", TYPICAL_TRIALS) as advance:
+        source = sample_shots(task.source, "source", task.seed, None, sizes.source_scale)
+        target = sample_shots(task.target, "target", task.seed, task.target_region, sizes.target_scale)
+        coding = find_coding(target, source)
+        inherited = find_coding(source, source) if _may_be_inherited(coding, source) else Coding()
+        vignette = find_vignette(source, target)
+        knowns = Knowns(coding, find_fringe(source, target), vignette, find_colour(source, target, vignette))
+        options = [replace(knowns, coding=Coding()), knowns] if coding.may_come_from(inherited) else [knowns]
+        camera = _best_chain(*_affordable(coding, source, target), options, task.seed, advance)
+    if camera.stages and sizes.source_scale != 1:
+        rest = [stage for stage in camera.stages if not isinstance(stage, Scale)]
+        camera = Chain(
+            [Scale(round(sizes.source_scale * (coding.scale if len(rest) < len(camera.stages) else 1), 3)), *rest]
+        )
     camera.fitting = {
         "source_images_read": len(source),
         "target_images_read": len(target),
-        "source_jpeg_quality": source_quality,
+        "source_codec": inherited.codec and inherited.codec.describe(),
+        **sizes.summary(),
     }
     return camera
 
 
-def _supported_levels(search: Search) -> Levels:
-    """The best levels, with 0 for each stage that the target does not clearly have."""
-    levels = search.refine(search.rough_start())
-    if (elsewhere := search.rescan(levels)) != levels:
-        levels = search.refine(elsewhere)
-    for index in np.argsort([level / unknown.lowest for level, unknown in zip(levels, UNKNOWNS, strict=True)]):
-        fitted, without = search.signatures(levels, redrawn=True), (*levels[:index], 0.0, *levels[index + 1 :])
-        if _gain(fitted, search.signatures(without), search.target) > BEYOND_DOUBT:
-            continue
-        without = search.refine(without, search.yardstick(levels))
-        is_faint = levels[index] < FAINT * UNKNOWNS[index].lowest
-        if is_faint or _gain(fitted, search.signatures(without, redrawn=True), search.target) < SIGNIFICANT:
-            levels = without
-    return levels
+def _may_be_inherited(coding: Coding, source: Sequence[Shot]) -> bool:
+    """Whether the source's own codec is worth the search."""
+    if isinstance(coding.codec, Jpeg):
+        return coding.level_is_known and find_jpeg(source, Recoder(source)) is not None
+    return coding.codec is not None
 
 
-def _gain(simulated: np.ndarray, rival: np.ndarray, target: np.ndarray) -> float:
-    """How much better `simulated` fits than `rival`, in χ² scaled by what it leaves unexplained.
+def _affordable(coding: Coding, source: list[Shot], target: list[Shot]) -> tuple[list[Shot], list[Shot]]:
+    """Fewer crops where the codec is slow; in the target too, since a signature depends on their number."""
+    pixels = sum(crop.size // 3 for shot in source for crop in shot.crops)
+    share = PIXELS_FOR_SLOW_CODECS.get(type(coding.codec), pixels) / pixels
 
-    A yardstick flatters the signatures that it was made from, so each side's is tried.
-    """
-    gains = []
-    for yardstick in (Yardstick.between(simulated, target), Yardstick.between(rival, target)):
-        misfit = yardstick.misfit(simulated)
-        gains.append((yardstick.misfit(rival) - misfit) / max(1, misfit / target.shape[1]))
-    return min(gains)
+    def fewer(shot: Shot) -> Shot:
+        count = max(1, round(share * len(shot.crops)))
+        return replace(shot, crops=shot.crops[:count], places=shot.places[:count])
+
+    return list(map(fewer, source)), list(map(fewer, target))
 
 
-def _simplest(candidates: list[tuple[Search, Levels]]) -> tuple[Search, Levels]:
-    """The first candidate, unless the last one fits clearly better."""
-    first, last = (search.signatures(levels) for search, levels in (candidates[0], candidates[-1]))
-    return candidates[-1 if _gain(last, first, candidates[0][0].target) > SIGNIFICANT else 0]
+def _best_chain(
+    source: list[Shot], target: list[Shot], options: list[Knowns], seed: int, on_trial: Callable[[], None]
+) -> Chain:
+    """`options` has the chain without a codec first, if the source may have brought it along."""
+    wavelets = isinstance(options[-1].coding.codec, Jpeg2000)
+    simulation = Simulation(source, seed, on_trial, wavelets)
+    measures = Measures.of(list(map_in_threads(lambda shot: Spectra.of(shot.crops, shot.places, wavelets), target)))
+    searches = [Search(simulation, measures, knowns) for knowns in options]
+    guesses = [plain_guess(search) for search in searches]
+    first, last = (searches[n].measures(guesses[n]) for n in (0, -1))
+    best = -1 if searches[0].gain(last, first) > 2 * SIGNIFICANT else 0
+    search, guess = searches[best], guesses[best]
+    if fringe := search.knowns.fringe:
+        search.knowns = replace(search.knowns, fringe=calibrated(fringe, search.knowns.chain(guess), simulation))
+    # JPEG 2000 keeps or erases noise image by image, which looks like several gains.
+    if "jpeg2000" not in guess and len(gains := gain_quantiles(search, guess)) > 1:
+        search.knowns = replace(search.knowns, gains=gains)
+        guess = search.refine(guess)
+    if (full := with_extras(search, guess)) is not guess:
+        textures = [texture(shot.crops) for shot in target]
+        plain_gap, full_gap = (simulation.gap(search.knowns.chain(one), textures) for one in (guess, full))
+        # Under a camera that no chain explains, extras can match a few measures at the cost of everything else.
+        guess = full if full_gap < WIDER_GAP * plain_gap else guess
+    guess = without_needless_stages(search, guess)
+    if not guess and searches[0].gain(search.measures({}), searches[0].measures({})) < SIGNIFICANT:
+        search = searches[0]
+    return search.knowns.chain(guess)

@@ -1,77 +1,102 @@
-"""JPEG quality from decoded pixels: their DCT coefficients sit on the multiples of the quantisation steps."""
+"""JPEG's tables from decoded pixels: their DCT coefficients sit on the multiples of the quantisation steps."""
 
 import io
+from collections.abc import Sequence
 from functools import cache
 
+import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from pixel_adapt.methods.camera.crops import Crops
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.scores.texture import RGB_TO_YCC, dct_matrix
 
-QUALITIES = np.arange(1, 101)
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 BINS_PER_LEVEL = 4
 MAX_COEFFICIENT = 512
 # How far coefficients lie from the lattice, as (share, σ): rounded pixels, then clipped ones. The rest lie anywhere.
 SCATTER = ((0.6, 0.45), (0.25, 2.0))
 MIN_EVIDENCE = 30.0  # log-likelihood ratio at which one image counts as coded
+MIN_STEP_EVIDENCE = 10.0  # and at which one step counts as seen
+CHROMA_STRIDES = {420: (2, 2), 422: (1, 2), 444: (1, 1)}
+# A decoder's chroma interpolation, then a mean of two, is the filter (1, 6, 1) / 8. This undoes it.
+_UNDO_INTERPOLATION = (2**0.5 * (8**0.5 - 3) ** np.abs(np.arange(-4, 5))).astype(np.float32)
+_BLOCK_DCT = np.kron(dct_matrix(8), dct_matrix(8)).T
+
+Evidence = np.ndarray
+"""64×255: for each coefficient and each step less 1, the log-likelihood ratio of that lattice to none."""
 
 
-def jpeg_quality(sample: list[Crops]) -> int | None:
-    """The quality that explains the images best, or None if fewer than half of them show a lattice."""
-    _log_ratios()
-    evidence = np.stack(list(map_in_threads(_evidence, sample)))
-    strongest = evidence.max(axis=1, keepdims=True)
-    coded = strongest[:, 0] > MIN_EVIDENCE
-    if coded.mean() < 0.5:
-        return None
-    votes = (evidence[coded].clip(0) / strongest[coded]).sum(axis=0)
-    return int(QUALITIES[votes.argmax()])
+def luma_evidence(crops: Sequence[np.ndarray]) -> Evidence:
+    return _evidence([crop.astype(np.float32) @ RGB_TO_YCC[0] - 128 for crop in crops])
 
 
-def _evidence(crops: Crops) -> np.ndarray:
-    """For each quality, the log-likelihood ratio of its lattice to none."""
-    luma = np.concatenate(crops).astype(np.float32) @ LUMA
-    blocks = luma.reshape(-1, 8, luma.shape[1] // 8, 8).swapaxes(1, 2).reshape(-1, 64)
-    bins = MAX_COEFFICIENT * BINS_PER_LEVEL
-    magnitudes = np.rint(np.abs(blocks @ _dct_basis()) * BINS_PER_LEVEL).astype(np.intp).clip(max=bins - 1)
-    counts = np.bincount((magnitudes + np.arange(64) * bins).ravel(), minlength=64 * bins).reshape(64, bins)
-    by_step = counts.astype(np.float32) @ _log_ratios().T
-    # The DC term is left out: a flat area repeats one value, which would vouch for any lattice through it.
-    return by_step[np.arange(1, 64), _luma_steps()[:, 1:] - 1].sum(axis=1)
+def chroma_evidence(crops: Sequence[np.ndarray], subsampling: int) -> Evidence:
+    down, across = CHROMA_STRIDES[subsampling]
+    kernels = [_UNDO_INTERPOLATION if stride > 1 else np.ones(1, np.float32) for stride in (across, down)]
+    planes = []
+    for crop in crops:
+        for weights in RGB_TO_YCC[1:]:
+            plane = cv2.resize(crop.astype(np.float32) @ weights, None, None, 1 / across, 1 / down, cv2.INTER_AREA)
+            planes.append(cv2.sepFilter2D(plane, -1, *kernels))
+    return _evidence(planes)
+
+
+def evidence_by_quality(evidence: Evidence) -> np.ndarray:
+    """For the standard luma tables of qualities 1 to 100."""
+    return evidence[np.arange(1, 64), standard_tables()[:, 1:64] - 1].sum(axis=1)
+
+
+def evidence_for_any_table(evidence: Evidence) -> float:
+    best = evidence[1:].max(axis=1)
+    return float(best[best > MIN_STEP_EVIDENCE].sum())
+
+
+def best_table(evidence: Evidence) -> list[int]:
+    """A coefficient that is always 0 shows no step. It gets a little more than any seen at a lower frequency."""
+    steps = np.where(evidence.max(axis=1) > MIN_STEP_EVIDENCE, evidence.argmax(axis=1) + 1, 0).reshape(8, 8)
+    lower = np.maximum.accumulate(np.maximum.accumulate(steps, axis=0), axis=1)
+    fallback = np.where(lower, lower * 1.1, steps[steps > 0].min() if steps.any() else 255)
+    return np.where(steps, steps, fallback).clip(1, 255).astype(int).ravel().tolist()
 
 
 @cache
-def _dct_basis() -> np.ndarray:
-    frequency, position = np.mgrid[:8, :8]
-    basis = np.cos(np.pi * (position + 0.5) * frequency / 8) * np.where(frequency, 0.5, 8**-0.5)
-    return np.kron(basis, basis).T.astype(np.float32)
-
-
-@cache
-def _luma_steps() -> np.ndarray:
-    """The encoder's own luma table for each quality, in row-major order."""
+def standard_tables() -> np.ndarray:
+    """100×128: the encoder's own luma and chroma steps for each quality, by rows."""
     tables = []
-    for quality in QUALITIES:
+    for quality in range(1, 101):
         coded = io.BytesIO()
-        Image.new("L", (8, 8)).save(coded, "JPEG", quality=int(quality))
+        Image.new("RGB", (8, 8)).save(coded, "JPEG", quality=quality)
         coded.seek(0)
-        tables.append(JpegImagePlugin.JpegImageFile(coded).quantization[0])
+        stored = JpegImagePlugin.JpegImageFile(coded).quantization
+        tables.append([*stored[0], *stored[1]])
     return np.array(tables)
+
+
+def _evidence(planes: list[np.ndarray]) -> Evidence:
+    def blocks(plane: np.ndarray) -> np.ndarray:
+        rows, columns = (side // 8 for side in plane.shape)
+        return plane[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8).swapaxes(1, 2).reshape(-1, 64)
+
+    bins = MAX_COEFFICIENT * BINS_PER_LEVEL
+    coefficients = np.concatenate([blocks(plane) for plane in planes]) @ _BLOCK_DCT
+    magnitudes = np.minimum(np.abs(coefficients) * BINS_PER_LEVEL + 0.5, bins - 1).astype(np.intp)
+    counts = np.bincount((magnitudes + np.arange(64) * bins).ravel(), minlength=64 * bins).reshape(64, bins)
+    counts = counts.astype(np.float32)
+    # A flat area repeats one DC value, which would vouch for any lattice through it.
+    counts[0] = np.sqrt(counts[0])
+    return counts @ _log_ratios().T
 
 
 @cache
 def _log_ratios() -> np.ndarray:
     """(step - 1, magnitude bin): the log of the density near that step's lattice over a flat density."""
-    steps = np.arange(1, 256)[:, None]
-    magnitude = np.arange(MAX_COEFFICIENT * BINS_PER_LEVEL) / BINS_PER_LEVEL
-    offset = (magnitude + steps / 2) % steps - steps / 2
-    ratio = np.full(offset.shape, 1 - sum(share for share, _ in SCATTER))
-    for share, sigma in SCATTER:
-        for neighbour in range(-3, 4):
-            ratio += share * steps * np.exp(-0.5 * ((offset + neighbour * steps) / sigma) ** 2) / (sigma * 2.5066)
-    # Zero is on every lattice, and the last bin holds all larger values: neither is evidence.
-    # The rest spans whole periods, so a density that merely falls with magnitude does not look like a lattice.
-    informative = (magnitude >= steps / 2) & (magnitude < magnitude[-1]) & (steps > 1)
-    return np.where(informative, np.log(ratio), 0).astype(np.float32)
+    ratios = np.zeros((255, MAX_COEFFICIENT * BINS_PER_LEVEL), np.float32)
+    for step in range(2, 256):
+        offset = np.arange(step * BINS_PER_LEVEL) / BINS_PER_LEVEL + step * np.arange(-4, 4)[:, None]
+        ratio = 1 - sum(share for share, _ in SCATTER)
+        for share, sigma in SCATTER:
+            ratio += share * step * np.exp(-0.5 * (offset / sigma) ** 2).sum(axis=0) / (sigma * 2.5066)
+        # Zero is on every lattice, and the last bin holds all larger values: neither is evidence.
+        # The rest spans whole periods, so a density that merely falls with magnitude does not look like a lattice.
+        informative = np.s_[step * BINS_PER_LEVEL // 2 : -1]
+        ratios[step - 1, informative] = np.resize(np.log(ratio), ratios.shape[1])[informative]
+    return ratios

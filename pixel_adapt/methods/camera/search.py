@@ -1,123 +1,156 @@
-"""The simulated method of moments: find the blur and noise under which the source's signatures match the target's."""
+"""The simulated method of moments: find the chain under which the source's measures match the target's."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.codecs import Jpeg
-from pixel_adapt.distortions.optics import Blur
-from pixel_adapt.distortions.sensor import Noise
-from pixel_adapt.distortions.stage import Stage
-from pixel_adapt.files.digests import seed_for
-from pixel_adapt.methods.camera.crops import Crops
+from pixel_adapt.methods.camera.coding import Coding
 from pixel_adapt.methods.camera.moments import Yardstick
-from pixel_adapt.methods.camera.spectra import signature
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.methods.camera.signature import FLAT_BANDS, Measures
+from pixel_adapt.methods.camera.simulation import Simulation
+from pixel_adapt.methods.camera.unknowns import UNKNOWNS, Guess, Knowns, moved
 
-
-@dataclass(frozen=True)
-class Unknown:
-    """A stage whose level is searched for, on a log scale."""
-
-    stage: type[Stage]
-    starts: tuple[float, ...]
-    rescan: tuple[float, ...]
-    """Factors on a first estimate that are worth trying."""
-    lowest: float
-    highest: float
-
-
-# In the order of the imaging chain. Below `lowest`, a stage changes next to nothing.
-UNKNOWNS = (
-    Unknown(Blur, starts=(0.5, 1, 2, 4, 8), rescan=(0.6, 0.8, 1.25), lowest=0.3, highest=16),
-    Unknown(Noise, starts=(1.5, 4, 9, 20, 50), rescan=(0.5, 2, 3.5, 6), lowest=0.5, highest=120),
-)
-ROUGH_IMAGES = 16
-MAX_STEPS = 6
-LOG_PROBE = 0.1  # finite differences must span the steps of 8-bit kernels and quantisers
-MAX_LOG_STEP = 0.7
-LOG_TOLERANCE = 0.02
-
-Levels = tuple[float, ...]
-"""One level for each of UNKNOWNS; 0 leaves the stage out."""
+STARTS = {
+    "blur": (0.5, 1.2, 2.5, 6),
+    "noise": (1.5, 5, 14, 40),
+    "jpeg2000": (0.04, 0.2, 0.6, 1, 2, 6),
+    "jpeg": (15, 35, 70),
+}
+# Factors on a first estimate that are worth trying. A codec hides weak noise, so the slope there points nowhere.
+RESCAN = {"blur": (0.6, 0.8, 1.25, 3), "noise": (0.5, 2, 3.5, 6), "jpeg2000": (0.5, 0.8, 1.3, 2), "jpeg": (0.5, 2)}
+ROUGH_IMAGES, SLOPE_IMAGES = 5, 10
+FEW_IMAGES = 30  # in both sets together
+DAMPING = 0.7
+CONVERGED = 0.7  # a step that gains less χ² than this is the last
 
 
 class Search:
-    """Simulates the source under candidate levels and one JPEG quality, always with the same random numbers."""
+    def __init__(self, simulation: Simulation, target: Measures, knowns: Knowns) -> None:
+        self.simulation, self.target, self.knowns = simulation, target, knowns
+        self.has_few_images = len(simulation.source) + len(target.signatures) < FEW_IMAGES
+        self._imagined = np.zeros((0, target.signatures.shape[1]))
 
-    def __init__(
-        self, source: list[Crops], target: np.ndarray, quality: int | None, seed: int, on_trial: Callable[[], None]
-    ) -> None:
-        self.source, self.target, self.quality = source, target, quality
-        self._seed, self._on_trial = seed, on_trial
-        self._trials: dict[tuple[Levels, bool], np.ndarray] = {}
+    def measures(self, guess: Guess, images: int | None = None, redrawn: bool = False) -> Measures:
+        return self.simulation.measures(self.knowns.chain(guess), images, redrawn)
 
-    def chain(self, levels: Sequence[float]) -> Chain:
-        stages = [unknown.stage(level) for unknown, level in zip(UNKNOWNS, levels, strict=True) if level]
-        return Chain(stages + ([Jpeg(self.quality)] if self.quality else []))
+    def yardstick(self, simulated: Measures) -> Yardstick:
+        return Yardstick.between(simulated, self.target, self._imagined)
 
-    def signatures(self, levels: Levels, redrawn: bool = False) -> np.ndarray:
-        """`redrawn` gives other noise than the search saw, whose best point also profits from its luck."""
-        if (levels, redrawn) not in self._trials:
-            self._trials[levels, redrawn] = self._simulate(levels, self.source, self._seed + redrawn)
-        return self._trials[levels, redrawn]
-
-    def yardstick(self, levels: Levels) -> Yardstick:
-        return Yardstick.between(self.signatures(levels), self.target)
-
-    def rough_start(self) -> Levels:
-        """The best point of a coarse grid, on a few crops and with every statistic scaled on its own."""
-        few = [crops[:1] for crops in self.source[:ROUGH_IMAGES]]
-        centre, spread = np.median(self.target, axis=0), self.target.std(axis=0) + 0.5
-        return min(
-            product(*(unknown.starts for unknown in UNKNOWNS)),
-            key=lambda levels: (
-                np.abs(np.median(self._simulate(levels, few, self._seed), axis=0) - centre) / spread
-            ).sum(),
+    def uncoded(self) -> "Search":
+        """The same search without the codec, and blind to the measure that only the codec can meet."""
+        target = replace(self.target, signatures=self.target.signatures[:, : FLAT_BANDS.stop])
+        return Search(
+            self.simulation.without_wavelets(),
+            target,
+            replace(self.knowns, coding=Coding(scale=self.knowns.coding.scale)),
         )
 
-    def rescan(self, levels: Levels) -> Levels:
-        """Try other values for each level in turn. A codec hides weak noise, so the slope there points nowhere."""
-        for index, unknown in enumerate(UNKNOWNS):
-            yardstick = self.yardstick(levels)
-            scaled = np.clip(levels[index] * np.array(unknown.rescan), unknown.lowest, unknown.highest)
-            options = [levels, *((*levels[:index], float(level), *levels[index + 1 :]) for level in scaled)]
-            levels = options[np.argmin([yardstick.misfit(self.signatures(option)) for option in options])]
-        return levels
+    def imagine_scenes(self, guess: Guess) -> None:
+        if self.has_few_images:
+            self._imagined = self.simulation.imagined_differences(self.knowns.chain(guess))
 
-    def refine(self, levels: Levels, yardstick: Yardstick | None = None) -> Levels:
-        """Gauss-Newton on the non-zero levels. Without a fixed yardstick, each step makes its own."""
-        free = np.flatnonzero(levels)
-        for _ in range(MAX_STEPS if len(free) else 0):
-            ruler = yardstick or self.yardstick(levels)
-            residuals = ruler.residuals(self.signatures(levels))
-            probes = [_moved(levels, LOG_PROBE * direction) for direction in np.eye(len(levels))[free]]
-            slopes = np.stack([ruler.residuals(self.signatures(probe)) - residuals for probe in probes], 1) / LOG_PROBE
-            step = np.zeros(len(levels))
-            step[free] = np.linalg.solve(slopes.T @ slopes + 0.1 * np.eye(len(free)), -slopes.T @ residuals)
-            candidates = (_moved(levels, step.clip(-MAX_LOG_STEP, MAX_LOG_STEP) * scale) for scale in (1, 0.4))
-            better = next((c for c in candidates if ruler.misfit(self.signatures(c)) < residuals @ residuals), levels)
-            levels, previous = better, levels
-            if np.allclose(levels, previous, rtol=LOG_TOLERANCE):
+    def rough_start(self) -> Guess:
+        coding = self.knowns.coding
+        if coding.level_is_known or not coding.codec:
+            return self.roughly_best({}, _grid("blur", "noise"))
+        guess, level = self.uncoded().rough_start(), coding.codec.name
+        noises = [{"noise": guess["noise"] + math.log(factor)} for factor in (0.5, 1, 1.7, 3, 5)]
+        guess = self.roughly_best(guess, [noise | point for noise in noises for point in _grid(level)])
+        guess = self.roughly_best(guess, [{}, *_grid("blur")])
+        return guess
+
+    def roughly_best(self, guess: Guess, changes: Iterable[Guess]) -> Guess:
+        """On a few images, with every statistic scaled on its own. Far from the truth, a yardstick misleads."""
+        signatures = self.target.signatures
+        centre, spread = np.median(signatures, axis=0), signatures.std(axis=0) + 0.5
+
+        def distance(option: Guess) -> float:
+            return (np.abs(np.median(self.measures(option, ROUGH_IMAGES).signatures, axis=0) - centre) / spread).sum()
+
+        options = [moved({**guess, **change}, {}) for change in changes]
+        return min(options, key=distance) if len(options) > 1 else options[0]
+
+    def rescan(self, guess: Guess) -> Guess:
+        for name in filter(guess.__contains__, RESCAN):
+            guess = self.most_promising(guess, [moved(guess, {name: math.log(factor)}) for factor in RESCAN[name]])
+        return guess
+
+    def most_promising(self, guess: Guess, options: Sequence[Guess]) -> Guess:
+        """The option that looks best on a few images, if it beats the guess on all of them."""
+        yardstick = self.yardstick(self.measures(guess))
+        residuals = yardstick.residuals(self.measures(guess))
+        foreseen = [np.square(residuals + self.change(guess, option, yardstick)).sum() for option in options]
+        if min(foreseen) > residuals @ residuals:
+            return guess
+        return min(guess, options[np.argmin(foreseen)], key=lambda option: self.misfit(option, yardstick))
+
+    def refine(self, guess: Guess, yardstick: Yardstick | None = None, steps: int = 6) -> Guess:
+        """Gauss-Newton, with slopes from a few images. Without a fixed yardstick, each step makes its own."""
+        for _ in range(steps if guess else 0):
+            ruler = yardstick or self.yardstick(self.measures(guess))
+            before = self.misfit(guess, ruler)
+            step, foreseen = best_step(guess, self.slopes(guess, ruler), ruler.residuals(self.measures(guess)))
+            if before - foreseen < CONVERGED / 3:
                 break
-        return levels
+            options = (moved(guess, {name: scale * size for name, size in step.items()}) for scale in (1, 0.4, 0.15))
+            guess = next((option for option in options if self.misfit(option, ruler) < before), guess)
+            if before - self.misfit(guess, ruler) < CONVERGED:
+                break
+        return guess
 
-    def _simulate(self, levels: Levels, sample: list[Crops], seed: int) -> np.ndarray:
-        chain = self.chain(levels)
+    def slopes(self, guess: Guess, yardstick: Yardstick) -> dict[str, np.ndarray]:
+        slopes = {}
+        for name, value in guess.items():
+            probe = UNKNOWNS[name].probe * (
+                1 if value + UNKNOWNS[name].probe < math.log(UNKNOWNS[name].highest) else -1
+            )
+            slopes[name] = self.change(guess, moved(guess, {name: probe}), yardstick) / probe
+        return slopes
 
-        def simulate(image: int) -> np.ndarray:
-            return signature([chain.apply(crop, seed_for(seed, image, n)) for n, crop in enumerate(sample[image])])
+    def change(self, guess: Guess, other: Guess, yardstick: Yardstick) -> np.ndarray:
+        """Of the residuals, as a few images foretell it."""
+        before, after = self.measures(guess, SLOPE_IMAGES), self.measures(other, SLOPE_IMAGES)
+        return yardstick.change(before, after, self.measures(guess))
 
-        signatures = np.stack(list(map_in_threads(simulate, range(len(sample)))))
-        self._on_trial()
-        return signatures
+    def misfit(self, guess: Guess, yardstick: Yardstick) -> float:
+        return float(np.square(yardstick.residuals(self.measures(guess))).sum() + np.square(_priors(guess)).sum())
+
+    def gain(self, simulated: Measures, rival: Measures) -> float:
+        """How much better `simulated` fits than `rival`, in χ² scaled by what it leaves unexplained.
+
+        A yardstick flatters the measures that it was made from, so each side's is tried.
+        """
+        gains = []
+        for yardstick in (self.yardstick(simulated), self.yardstick(rival)):
+            ours, theirs = (np.square(yardstick.residuals(one)) for one in (simulated, rival))
+            gains.append((theirs.sum() - ours.sum()) / max(1, ours.mean()))
+        return min(gains)
 
 
-def _moved(levels: Levels, log_step: np.ndarray) -> Levels:
-    return tuple(
-        float(np.clip(level * np.exp(step), unknown.lowest, unknown.highest)) if level else 0.0
-        for unknown, level, step in zip(UNKNOWNS, levels, log_step, strict=True)
-    )
+def best_step(
+    guess: Guess, slopes: dict[str, np.ndarray], residuals: np.ndarray, free: Sequence[str] | None = None
+) -> tuple[dict[str, float], float]:
+    """The step in the `free` parameters that a linear model favours, and the misfit that it foresees."""
+    names = list(slopes if free is None else free)
+    if not names:
+        return {}, float(residuals @ residuals)
+    unknowns, values = [UNKNOWNS[name] for name in names], np.array([guess[name] for name in names])
+    reach = np.array([unknown.max_step for unknown in unknowns])
+    low, high = np.log([[unknown.lowest, unknown.highest] for unknown in unknowns]).T - values
+    model = np.vstack([np.stack([slopes[name] for name in names], 1), np.diag([1 / u.spread for u in unknowns])])
+    misses = np.concatenate([residuals, _priors({name: guess[name] for name in names})])
+    damped = np.vstack([model, np.diag(DAMPING / reach)]), -np.pad(misses, (0, len(names)))
+    step = lsq_linear(*damped, (np.maximum(low, -reach) - 1e-9, np.minimum(high, reach) + 1e-9), "bvls").x
+    return dict(zip(names, step, strict=True)), float(np.square(misses + model @ step).sum())
+
+
+def _grid(*names: str) -> list[Guess]:
+    return [dict(zip(names, point, strict=True)) for point in product(*(np.log(STARTS[name]) for name in names))]
+
+
+def _priors(guess: Guess) -> np.ndarray:
+    return np.array([(value - math.log(UNKNOWNS[name].usual)) / UNKNOWNS[name].spread for name, value in guess.items()])

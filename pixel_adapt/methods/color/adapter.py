@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pixel_adapt.color.look import ColorAdapter, Look, checked, node_colours
+from pixel_adapt.color.look import ColorAdapter, Look, node_colours
 from pixel_adapt.color.operations import adjust
 from pixel_adapt.color.thumbnail import Thumbnail
+from pixel_adapt.files.adapter_file import checked
 from pixel_adapt.methods.color.network import generate, layer_shapes
 
 

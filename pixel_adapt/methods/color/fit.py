@@ -1,115 +1,129 @@
 """Two-stage training: the discriminator first learns what wrong colours look like, then meets the generator."""
 
+import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.functional import softplus
 
-from pixel_adapt import console
+from pixel_adapt.adapter import Adapter
 from pixel_adapt.color.operations import adjust
-from pixel_adapt.errors import InputError
 from pixel_adapt.methods import FitTask
 from pixel_adapt.methods.color.adapter import GeneratedColor
 from pixel_adapt.methods.color.network import generate, layer_shapes, run_network
 from pixel_adapt.methods.thumbnails import read_thumbnails
+from pixel_adapt.settings import setting
+from pixel_adapt.training.game import Game, LoopSettings, as_arrays, follow
+from pixel_adapt.training.loop import train
+from pixel_adapt.training.machine import Machine
 
 PIXELS_PER_IMAGE = 128  # drawn anew in each step
 PERTURBATION = 0.6  # the strongest α of the first stage's wrong colours
 
 
 @dataclass(frozen=True)
-class ColorSettings:
-    batch: int
-    learning_rate: float
-    limit: float
+class ColorSettings(LoopSettings):
+    """`steps` and `epochs` count the second stage. The first is half as long."""
+
+    limit: float = setting(1, 0, 1)
     """The largest α that the generator may choose."""
-    steps: int = 0
-    epochs: int = 0
-    """Of the second stage, over the source, if `steps` is 0. The first stage is half as long."""
-    spread_penalty: float = 0
+    spread_penalty: float = setting(0, 0, 1000)
     """On the variance of α between images. Without it, a grey overcast sky is painted blue to match the target."""
-    size_penalty: float = 0
-    weakest: float = 1
+    size_penalty: float = setting(0, 0, 1000)
+    weakest: float = setting(1, 0, 1)
     """When applied, the three α are scaled by a factor drawn between this and 1."""
-    averaging: float = 0
+    averaging: float = setting(0, 0, 0.9999)
     """Decay of the moving average of the generator's weights."""
 
 
-_STEADY = ColorSettings(16, 1e-3, limit=0.6, steps=600, spread_penalty=8, size_penalty=1, averaging=0.99)
+_SMALL = ColorSettings(precision="fp32", reviews=3)
+_STEADY = replace(
+    _SMALL, steps=600, batch=16, learning_rate=1e-3, limit=0.6, spread_penalty=8, size_penalty=1, averaging=0.99
+)
 PRESETS = {
     # A generator cannot tell a cloudier target from a duller camera, so training keeps some of the source's look.
     "default": replace(_STEADY, size_penalty=4, weakest=0),
     "style": _STEADY,
-    # Appendix C. Adam's β1 is 0.5 in all.
-    "paper": ColorSettings(8, 2e-4, limit=1, epochs=100),
+    # Appendix C
+    "paper": replace(_SMALL, epochs=100, batch=8, learning_rate=2e-4),
 }
 
 
-def fit_color(task: FitTask) -> GeneratedColor:
-    settings = task.settings(PRESETS)
-    source, target = ([small.lit for small in side] for side in read_thumbnails(task))
-    steps = settings.steps or settings.epochs * -(-len(source) // settings.batch)
-    gan = _ColorGan(settings, task.seed)
-    for _ in console.track(range(steps // 2), "Teaching the discriminator", steps // 2):
-        real = gan.batch(target)
-        gan.train_discriminator(real, [gan.perturbed(real)])
-    for _ in console.track(range(steps), "Training the generator", steps):
-        real, fake = gan.batch(target), gan.train_generator(gan.batch(source))
-        gan.train_discriminator(real, [fake, gan.perturbed(real)])
-    weights = {name: value.numpy() for name, value in gan.average.items()}
-    alphas = np.stack([generate(weights, pixels, settings.limit) for pixels in source])
-    if not np.isfinite(alphas).all():
-        raise InputError("The colour fit diverged. Try another seed, or the color-plus method.")
-    return GeneratedColor(
-        weights, settings.limit, settings.weakest, np.stack([alphas.mean(axis=0), alphas.std(axis=0)])
-    )
+def fit_color(task: FitTask) -> Adapter:
+    return train(_ColorGan, task, task.settings(PRESETS))
 
 
-class _ColorGan:
-    def __init__(self, settings: ColorSettings, seed: int) -> None:
-        self.settings, self.rng = settings, np.random.default_rng(seed)
-        self.generator, self.discriminator = self._network(3, last_scale=0), self._network(1, last_scale=1)
-        self.average = {name: value.detach().clone() for name, value in self.generator.items()}
-        self.generator_step, self.discriminator_step = (
-            torch.optim.Adam(list(network.values()), settings.learning_rate, betas=(0.5, 0.999))
-            for network in (self.generator, self.discriminator)
-        )
+class _ColorGan(Game):
+    changes = "colour"
+
+    def __init__(self, task: FitTask, settings: ColorSettings, machine: Machine) -> None:
+        super().__init__(settings, machine)
+        self.settings, self.rng = settings, np.random.default_rng(task.seed)
+        self.source, self.target = ([small.lit for small in side] for side in read_thumbnails(task))
+        second_stage = settings.step_count(len(self.source), machine.size)
+        self.steps = second_stage + second_stage // 2
+        self.first_stage = second_stage // 2 / self.steps
+        self.generator = self.network("generator", self._initial(3, last_scale=0))
+        self.discriminator = self.network("discriminator", self._initial(1, last_scale=1))
+        self.average = self.network("average", {name: value.detach().clone() for name, value in self.generator.items()})
+        self.generator_step = self.adam("generator_step", self.generator.values())
+        self.discriminator_step = self.adam("discriminator_step", self.discriminator.values())
+        if machine.rank:
+            self.rng = np.random.default_rng([task.seed, machine.rank])
+
+    def play(self, batch: None, progress: float) -> dict[str, torch.Tensor]:
+        real = self.batch(self.target)
+        fakes = [] if progress < self.first_stage else [self.train_generator(self.batch(self.source))]
+        return {"discriminator": self.train_discriminator(real, [*fakes, self.perturbed(real)])}
+
+    def adapter(self) -> GeneratedColor:
+        weights, settings = as_arrays(self.average), self.settings
+        alphas = np.stack([generate(weights, pixels, settings.limit) for pixels in self.source])
+        tensors = weights | {"typical": np.stack([alphas.mean(axis=0), alphas.std(axis=0)])}
+        return GeneratedColor.restore({"limit": settings.limit, "weakest": settings.weakest}, tensors)
+
+    def own_state(self) -> Any:
+        return json.dumps(self.rng.bit_generator.state)
+
+    def restore_own_state(self, state: Any) -> None:
+        self.rng.bit_generator.state = json.loads(state)
 
     def batch(self, images: list[np.ndarray]) -> torch.Tensor:
         drawn = (images[index] for index in self.rng.integers(len(images), size=self.settings.batch))
-        return torch.from_numpy(np.stack([self.rng.choice(pixels, PIXELS_PER_IMAGE, axis=1) for pixels in drawn]))
+        colours = np.stack([self.rng.choice(pixels, PIXELS_PER_IMAGE, axis=1) for pixels in drawn])
+        return torch.from_numpy(colours).to(self.machine.device)
 
     def perturbed(self, real: torch.Tensor) -> torch.Tensor:
         alphas = self.rng.uniform(-PERTURBATION, PERTURBATION, (len(real), 3))
-        return adjust(real, torch.from_numpy(alphas).float())
+        return adjust(real, real.new_tensor(alphas))
 
-    def train_discriminator(self, real: torch.Tensor, wrong: list[torch.Tensor]) -> None:
-        scores = run_network(self.discriminator, torch.cat([real, *wrong]))
-        _descend(self.discriminator_step, softplus(-scores[: len(real)]).mean() + softplus(scores[len(real) :]).mean())
+    def train_discriminator(self, real: torch.Tensor, wrong: list[torch.Tensor]) -> torch.Tensor:
+        with self.machine.autocast():
+            scores = run_network(self.discriminator, torch.cat([real, *wrong]))
+            loss = softplus(-scores[: len(real)]).mean() + softplus(scores[len(real) :]).mean()
+        self.machine.descend(self.discriminator_step, loss)
+        return loss
 
     def train_generator(self, source: torch.Tensor) -> torch.Tensor:
         """One step; returns the adapted batch."""
         settings = self.settings
-        alphas = generate(self.generator, source, settings.limit)
-        fake = adjust(source, alphas)
-        penalty = settings.spread_penalty * alphas.var(0).sum() + settings.size_penalty * alphas.square().sum(1).mean()
-        _descend(self.generator_step, softplus(-run_network(self.discriminator, fake)).mean() + penalty)
-        for name, value in self.generator.items():
-            self.average[name].lerp_(value.detach(), 1 - settings.averaging)
+        with self.machine.autocast():
+            alphas = generate(self.generator, source, settings.limit)
+            fake = adjust(source, alphas)
+            spread = alphas.var(0).sum() if len(alphas) > 1 else 0
+            penalty = settings.spread_penalty * spread + settings.size_penalty * alphas.square().sum(1).mean()
+            loss = softplus(-run_network(self.discriminator, fake)).mean() + penalty
+        self.machine.descend(self.generator_step, loss)
+        follow(self.average, self.generator, settings.averaging)
         return fake.detach()
 
-    def _network(self, outputs: int, last_scale: float) -> dict[str, torch.Tensor]:
+    def _initial(self, outputs: int, last_scale: float) -> dict[str, torch.Tensor]:
         """He-initialised weights. A last layer of 0 starts the generator as the identity."""
         weights = {}
         for name, shape in layer_shapes(outputs).items():
             scale = (2 / shape[1]) ** 0.5 if name.startswith("weight") else 0.3
             values = self.rng.normal(0, scale, shape) * (last_scale if name.endswith("3") else 1)
-            weights[name] = torch.tensor(values, dtype=torch.float32, requires_grad=True)
+            weights[name] = torch.tensor(values, dtype=torch.float32)
         return weights
-
-
-def _descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()

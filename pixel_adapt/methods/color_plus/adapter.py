@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from pixel_adapt.color.look import ColorAdapter, Look, checked, node_colours
+from pixel_adapt.color.look import ColorAdapter, Look, node_colours
 from pixel_adapt.color.thumbnail import SIDE, Thumbnail
+from pixel_adapt.files.adapter_file import checked
 from pixel_adapt.methods.color_plus.coordinates import channel_gains, join, split
 
 SCALE_RANGE = (0.4, 2.5)

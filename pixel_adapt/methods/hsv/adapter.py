@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pixel_adapt.color.look import ColorAdapter, Look, checked, node_colours
+from pixel_adapt.color.look import ColorAdapter, Look, node_colours
 from pixel_adapt.color.thumbnail import Thumbnail
+from pixel_adapt.files.adapter_file import checked
 
 
 def features(small: Thumbnail) -> np.ndarray:

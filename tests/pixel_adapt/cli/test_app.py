@@ -7,8 +7,8 @@ from PIL import Image
 
 from pixel_adapt import load
 from pixel_adapt.cli.app import main
-from pixel_adapt.methods.camera.crops import sample_crops
-from pixel_adapt.methods.camera.lattice import jpeg_quality
+from pixel_adapt.methods.camera.coding import find_coding
+from pixel_adapt.methods.camera.crops import sample_shots
 
 
 @pytest.fixture
@@ -30,10 +30,11 @@ def test_fit_then_show_then_apply(run, tmp_path, scenes, save):
         save(tmp_path / f"target/{index}.png", load("jpeg:18")(scenes[6 + index]))
     status, found, _ = run("fit --source source --target target --output cam.safetensors")
     assert (status, found.endswith("JPEG quality 18\n")) == (0, True)
-    assert run("show cam.safetensors")[1].startswith(f"{found}Fitted by the camera method")
+    assert run("show cam.safetensors")[1].startswith(f"{found}Fitted by the auto method")
     assert json.loads(run("show cam.safetensors --json")[1])["fitting"]["target_images"] == 6
     assert run("apply --adapter cam.safetensors --input source/0.png --output out")[0] == 0
-    assert jpeg_quality(sample_crops([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)) == 18
+    shots = sample_shots([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)
+    assert find_coding(shots, shots).codec.level == 18
 
 
 def test_apply_keeps_names_and_seeds_each_image_on_its_own(run, tmp_path, scene, save):

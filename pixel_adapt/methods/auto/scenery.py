@@ -1,0 +1,45 @@
+"""Whether a difference in colour may be put down to the camera or domain, rather than to what the images show."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pixel_adapt.color.thumbnail import BLACK
+from pixel_adapt.methods.camera.crops import Shot
+from pixel_adapt.scores.texture import RGB_TO_YCC
+
+MIN_IMAGES = 8
+ONE_AXIS = 10.0  # the variance of tints along their main axis, over that across it
+SAME_AXIS = 0.85  # cosine
+SAME_LAYOUT, SAME_VARIETY = 0.3, 0.5  # differences of logarithms
+
+
+def colour_preset(source: Sequence[Shot], target: Sequence[Shot]) -> str | None:
+    """The color-plus preset that is safe for these sets, or None if their scenes may differ in kind."""
+    if min(len(source), len(target)) < MIN_IMAGES:
+        return None
+    (our_ratio, our_axis), (their_ratio, their_axis) = _tint_axis(source), _tint_axis(target)
+    if min(our_ratio, their_ratio) > ONE_AXIS and abs(our_axis @ their_axis) > SAME_AXIS:
+        return "default"  # both show two tints and their mixtures, as skies do
+    ours, theirs = (np.array([_layout(shot.thumbnail) for shot in side]) for side in (source, target))
+    same_layout = np.abs(np.median(ours, axis=0) - np.median(theirs, axis=0)).max() < SAME_LAYOUT
+    same_variety = np.abs(np.log((ours.std(axis=0) + 0.05) / (theirs.std(axis=0) + 0.05))).max() < SAME_VARIETY
+    return "style" if same_layout and same_variety else None
+
+
+def _tint_axis(shots: Sequence[Shot]) -> tuple[float, np.ndarray]:
+    scatter = np.eye(2) * 1e-3
+    for shot in shots:
+        if len(lit := shot.thumbnail[shot.thumbnail.max(axis=2) > BLACK]) > 1:
+            own = np.cov(RGB_TO_YCC[1:] @ lit.T)
+            scatter += own / (own.trace() + 10)
+    variances, axes = np.linalg.eigh(scatter)
+    return variances[1] / variances[0], axes[:, 1]
+
+
+def _layout(thumbnail: np.ndarray) -> np.ndarray:
+    """How busy a scene is, against its brightness and against its contrast. No camera reaches this scale."""
+    grey = thumbnail.astype(np.float32).mean(axis=2)
+    detail = np.abs(grey - cv2.blur(grey, (3, 3))).mean() + 0.1
+    return np.log([detail / (grey.mean() + 1), detail / (grey.std() + 1)])

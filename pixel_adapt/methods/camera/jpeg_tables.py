@@ -1,0 +1,75 @@
+"""Finding a set's JPEG: its tables and subsampling, from its headers or its pixels."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pixel_adapt.distortions.codecs import SUBSAMPLINGS, Jpeg
+from pixel_adapt.methods.camera import lattice
+from pixel_adapt.methods.camera.crops import Shot
+from pixel_adapt.methods.camera.recoding import Recoder, through
+from pixel_adapt.methods.camera.variety import level_quantiles
+from pixel_adapt.parallel import map_in_threads
+
+STANDARD_SHARE = 0.9  # of the evidence for any table, which a standard one must reach
+EARLIER_AND_COARSER = 2.0  # pixels overrule a header whose steps are this many times finer
+CHROMA_IMAGES = 16
+
+
+def find_jpeg(shots: Sequence[Shot], recoder: Recoder) -> Jpeg | None:
+    """Some other codecs leave a lattice too, so a result from pixels must still be confirmed."""
+    stated, seen = stated_jpeg(shots), _from_pixels(shots, recoder)
+    if stated and not (seen and _coarseness(seen) > EARLIER_AND_COARSER * _coarseness(stated)):
+        return stated
+    return seen
+
+
+def stated_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
+    headers = [shot.header for shot in shots if shot.header and shot.header.tables]
+    if 2 * len(headers) < len(shots):
+        return None
+    subsampling = Counter(header.subsampling for header in headers).most_common(1)[0][0]
+    qualities = {tuple(table): quality for quality, table in enumerate(lattice.standard_tables().tolist(), 1)}
+    standard = [qualities[header.tables] for header in headers if header.tables in qualities]
+    if 2 * len(standard) >= len(headers):
+        return Jpeg(level_quantiles(standard), subsampling)
+    common = Counter(header.tables for header in headers).most_common(1)[0][0]
+    # libjpeg's rule from a factor on the steps to a quality
+    factors = np.array([np.sum(header.tables[:64]) / np.sum(common[:64]) for header in headers])
+    scaled = np.where(factors > 1, 50 / factors, 100 - 50 * factors).round().clip(1, 100)
+    return Jpeg(level_quantiles(scaled), subsampling, common)
+
+
+def _from_pixels(shots: Sequence[Shot], recoder: Recoder) -> Jpeg | None:
+    evidence = [lattice.luma_evidence(shots[0].crops)]  # before any thread, since it makes the tables
+    evidence += map_in_threads(lambda shot: lattice.luma_evidence(shot.crops), shots[1:])
+    by_quality = np.stack([lattice.evidence_by_quality(one) for one in evidence])
+    standard, any_table = by_quality.max(axis=1), lattice.evidence_for_any_table(np.sum(evidence, axis=0))
+    coded = standard > lattice.MIN_EVIDENCE
+    if coded.mean() >= 0.5 and standard[coded].sum() > STANDARD_SHARE * any_table:
+        common = by_quality[coded].sum(axis=0).argmax()
+        # Neighbouring qualities share most steps, and an image with little detail cannot tell them apart.
+        agrees = by_quality[coded, common] > STANDARD_SHARE * standard[coded]
+        qualities = level_quantiles(np.where(agrees, common, by_quality[coded].argmax(axis=1)) + 1)
+        options = [Jpeg(qualities, subsampling) for subsampling in SUBSAMPLINGS]
+        return options[np.argmin(np.mean([recoding_ratios(option, recoder, True) for option in options], axis=1))]
+    if any_table < lattice.MIN_EVIDENCE * len(shots):
+        return None
+    crops = [crop for shot in shots[:CHROMA_IMAGES] for crop in shot.crops]
+    chroma = {subsampling: lattice.chroma_evidence(crops, subsampling) for subsampling in SUBSAMPLINGS}
+    subsampling = max(chroma, key=lambda option: chroma[option].max(axis=1).sum())
+    return Jpeg(
+        50, subsampling, (*lattice.best_table(np.sum(evidence, axis=0)), *lattice.best_table(chroma[subsampling]))
+    )
+
+
+def recoding_ratios(jpeg: Jpeg, recoder: Recoder, chroma: bool = False) -> np.ndarray:
+    """Each image's, at the quality that suits it best."""
+    stages = {jpeg.at(share) for share in np.linspace(0, 1, 17)}
+    return np.min([recoder.ratios(through(stage), chroma) for stage in stages], axis=0)
+
+
+def _coarseness(jpeg: Jpeg) -> float:
+    steps = lattice.standard_tables()[:, :64].mean(axis=1)
+    return steps[jpeg.at(0.5).level - 1] * (np.mean(jpeg.tables[:64]) / steps[49] if jpeg.tables else 1)

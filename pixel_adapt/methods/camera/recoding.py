@@ -1,0 +1,62 @@
+"""Telling a codec by coding again: an image loses little under its own codec, level and grid, and more off that grid."""
+
+import io
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PIL import Image
+
+from pixel_adapt.distortions.stage import Place, Stage
+from pixel_adapt.methods.camera.crops import GRID, Shot
+from pixel_adapt.scores.texture import RGB_TO_YCC
+
+IMAGES = 12
+SIDE = 128
+SHIFT = 3  # odd, so off every block and wavelet grid
+LOSS_FLOOR = 0.1  # levels; a blank patch loses nothing either way
+
+
+class Recoder:
+    """One detailed patch of each of some images, stacked, so that a codec is called once for all."""
+
+    def __init__(self, shots: Sequence[Shot]) -> None:
+        shots = shots[:IMAGES]
+        height, width = (min(SIDE, *(shot.crops[0].shape[axis] - GRID for shot in shots)) for axis in (0, 1))
+        patches = [_most_detailed(shot, height + SHIFT, width + SHIFT) for shot in shots]
+        self._stacks = [np.vstack([p[at : at + height, at : at + width] for p in patches]) for at in (0, SHIFT)]
+        self._count = len(patches)
+
+    def losses(self, codec: Callable[[np.ndarray], np.ndarray], chroma: bool = False) -> np.ndarray:
+        """2×images: the mean error on the grid, and off it."""
+        weights = RGB_TO_YCC[1:].T if chroma else RGB_TO_YCC[0]
+        errors = [np.abs((codec(stack).astype(np.float32) - stack) @ weights) for stack in self._stacks]
+        return np.stack([error.reshape(self._count, -1).mean(axis=1) for error in errors]) + LOSS_FLOOR
+
+    def ratios(self, codec: Callable[[np.ndarray], np.ndarray], chroma: bool = False) -> np.ndarray:
+        """For each image; about 1 if it was never coded like this."""
+        return np.divide(*self.losses(codec, chroma))
+
+
+def through(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda image: stage(image, 0, Place.whole(image))
+
+
+def jpeg2000_at_rate(compression: float) -> Callable[[np.ndarray], np.ndarray]:
+    """The stage aims at a loss, so its loss would tell nothing."""
+
+    def code(image: np.ndarray) -> np.ndarray:
+        coded = io.BytesIO()
+        Image.fromarray(image).save(coded, "JPEG2000", quality_layers=[compression], irreversible=True, mct=1)
+        return np.asarray(Image.open(coded))
+
+    return code
+
+
+def _most_detailed(shot: Shot, height: int, width: int) -> np.ndarray:
+    patches = [
+        crop[top : top + height, left : left + width]
+        for crop in shot.crops
+        for top in range(0, crop.shape[0] - height + 1, 3 * GRID)
+        for left in range(0, crop.shape[1] - width + 1, 3 * GRID)
+    ]
+    return max(patches, key=lambda patch: np.abs(np.diff(patch[::4, ::4, 1].astype(int))).clip(max=16).mean())

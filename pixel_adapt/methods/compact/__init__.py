@@ -1,0 +1,1 @@
+"""The `compact` method: a small stochastic generator, fast enough to run in a data loader."""

@@ -1,0 +1,149 @@
+"""Two stages: imitate the fitted camera on source crops, then play against a shallow discriminator on the target."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from pixel_adapt.adapter import Adapter
+from pixel_adapt.distortions.chain import Chain
+from pixel_adapt.errors import InputError
+from pixel_adapt.methods import FitTask
+from pixel_adapt.methods.camera.fit import fit_camera
+from pixel_adapt.methods.compact.adapter import CompactAdapter
+from pixel_adapt.methods.compact.network import STRIDE, generate
+from pixel_adapt.methods.compact.planes import to_ycc
+from pixel_adapt.methods.compact.start import initial_weights
+from pixel_adapt.scores.texture import dct_matrix
+from pixel_adapt.settings import setting
+from pixel_adapt.training.crop_supply import CropSupply
+from pixel_adapt.training.game import Game, LoopSettings, Reviewed, as_arrays, follow
+from pixel_adapt.training.loop import train
+from pixel_adapt.training.machine import Machine
+from pixel_adapt.training.patchgan import Detail, check_crop, discriminator_loss, least_squares, parse_layers, patchgan
+
+CLEARLY_NARROWER = 0.7
+MARGIN = 8  # of a crop, where the generator sees mirrored pixels, is not judged
+
+
+@dataclass(frozen=True)
+class CompactSettings(LoopSettings):
+    imitation: float = setting(0.6, 0, 1)
+    """The first stage's share of the steps. At 0 no camera is fitted, and training starts from no change."""
+    crop: int = setting(64, 2 * STRIDE, 1024)
+    discriminator: str = "32/2, 48/2, 1/1"
+    adversarial_rate: float = setting(0.1, 0, 10)
+    """A factor on the generator's learning rate in the second stage."""
+    content_weight: float = setting(0.2, 0, 1000)
+    """On the change in the means of 16×16 blocks, in levels."""
+    averaging: float = setting(0.98, 0, 0.9999)
+
+
+PRESETS = {"default": CompactSettings(steps=1500, batch=12, learning_rate=4e-3, precision="fp32", reviews=10)}
+
+
+def fit_compact(task: FitTask) -> Adapter:
+    return train(_CompactGan, task, task.settings(PRESETS))
+
+
+class _CompactGan(Game):
+    def __init__(self, task: FitTask, settings: CompactSettings, machine: Machine) -> None:
+        super().__init__(settings, machine)
+        self.settings, self.steps = settings, settings.step_count(len(task.source), machine.size)
+        layers, randomness = parse_layers(settings.discriminator), torch.Generator().manual_seed(task.seed)
+        check_crop(layers, settings.crop - 2 * MARGIN)
+        if settings.crop % STRIDE:
+            raise InputError(f"crop must be a multiple of {STRIDE}, not {settings.crop}.")
+        camera = _teacher(task) if settings.imitation else Chain([])
+        self.weights = self.network("generator", initial_weights(camera, randomness))
+        self.average = self.network("average", {name: value.detach().clone() for name, value in self.weights.items()})
+        judge = torch.nn.Sequential(Detail(), patchgan(layers, "none", randomness))
+        self.judge = self.parts["judge"] = judge.to(machine.device, memory_format=torch.channels_last)
+        self.generator_step = self.adam("generator_step", self.weights.values(), betas=(0.7, 0.99))
+        self.judge_step = self.adam("judge_step", self.judge.parameters())
+        self.judge_step.param_groups[0]["lr"] = settings.learning_rate / 2
+
+        def with_teachers_copy(image: np.ndarray, index: int) -> np.ndarray:
+            return np.dstack([image, camera(image, task.seed + index)])
+
+        self.source = CropSupply(task.source, "source", settings.crop, STRIDE, None, with_teachers_copy)
+        self.target = CropSupply(task.target, "target", settings.crop, STRIDE, task.target_region)
+
+    def draw(self, step: int, rng: np.random.Generator) -> Any:
+        return [supply.batch(self.settings.batch, rng, flip=False) for supply in (self.source, self.target)], rng
+
+    def play(self, batch: Any, progress: float) -> dict[str, Tensor]:
+        (pairs, target), rng = batch
+        settings, device = self.settings, self.machine.device
+        randomness = torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+        imitates = progress < settings.imitation
+        pairs = np.tile(pairs[: -(-len(pairs) // 2)], (2, 1, 1, 1)) if imitates else pairs
+        source, taught, real = (to_ycc(crops, device) for crops in (pairs[..., :3], pairs[..., 3:], target))
+
+        def noise(name: str, level: int, like: Tensor) -> Tensor:
+            return torch.empty_like(like).normal_(generator=randomness)
+
+        fake = torch.cat(generate(self.weights, *source, noise), dim=1)
+        if imitates:
+            rate = min(1, 2 * (1 - progress / settings.imitation))
+            losses = {"imitation": imitation_loss(_inner(fake), _inner(torch.cat(taught, dim=1)))}
+        else:
+            rate = settings.adversarial_rate
+            with self.machine.autocast():
+                judge = discriminator_loss(self.judge, _judged(torch.cat(real, dim=1)), _judged(fake))
+            self.machine.descend(self.judge_step, judge)
+            with self.machine.autocast():
+                losses = {"gan": least_squares(self.judge(_judged(fake)), 1)}
+            losses["content"] = (
+                settings.content_weight
+                * F.avg_pool2d(fake - torch.cat(source, dim=1), STRIDE).abs().sub(1).relu().mean()
+            )
+        self.generator_step.param_groups[0]["lr"] = rate * settings.learning_rate
+        self.machine.descend(self.generator_step, torch.stack(list(losses.values())).sum())
+        follow(self.average, self.weights, settings.averaging)
+        return losses
+
+    def prefers(self, new: Reviewed, kept: Reviewed) -> bool:
+        """The second stage also learns how the two sets' scenes differ, which narrows the gap a little and harms."""
+        if new.progress <= self.settings.imitation + 1e-6 or new.gap is None or kept.gap is None:
+            return True
+        return new.gap < kept.gap * (CLEARLY_NARROWER if kept.progress <= self.settings.imitation + 1e-6 else 1)
+
+    def adapter(self) -> CompactAdapter:
+        return CompactAdapter(as_arrays(self.average))
+
+
+def _teacher(task: FitTask) -> Chain:
+    """Without the stages that change colour or brightness, which the generator leaves alone."""
+    camera = fit_camera(replace(task, preset="default", changes={"compare": "pixels"}))
+    return Chain(stage for stage in camera.stages if stage.name not in ("vignette", "warmth", "gamma", "fringe"))
+
+
+def imitation_loss(ours: Tensor, theirs: Tensor) -> Tensor:
+    """Compares the log power of 8×8 frequencies over each crop, on and off the block grid.
+
+    The batch's halves are two draws for the same crops. Rewarding their distance makes this an energy score, which is
+    least for the teacher's amount of noise; a plain distance is least for too little.
+    """
+    frequencies = np.kron(dct_matrix(8), dct_matrix(8))[1:].T
+    basis, ring = ours.new_tensor(frequencies), np.hypot(*np.divmod(np.arange(1, 64), 8)).round()[:, None]
+    rings = ours.new_tensor((ring == np.unique(ring)) / (ring == np.unique(ring)).sum(axis=0))
+
+    def log_power(values: Tensor) -> Tensor:
+        blocks = values.unfold(2, 8, 8).unfold(3, 8, 8).flatten(4).flatten(2, 3)
+        return ((blocks @ basis).square().mean(dim=2) @ rings + 1).log()
+
+    grids = (np.s_[...], np.s_[..., 4:-4, 4:-4])
+    drawn, wanted = (torch.stack([log_power(values[grid]) for grid in grids], dim=1) for values in (ours, theirs))
+    return F.l1_loss(drawn, wanted) - F.l1_loss(*drawn.chunk(2)) / 2
+
+
+def _inner(values: Tensor) -> Tensor:
+    return values[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
+
+
+def _judged(ycc: Tensor) -> Tensor:
+    return _inner(ycc).contiguous(memory_format=torch.channels_last) / 128

@@ -1,0 +1,1 @@
+"""The `cyclegan` method: section II-A of the shallow-discriminators paper."""

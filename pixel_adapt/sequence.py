@@ -1,0 +1,44 @@
+"""Adapters that run one after the other, such as a colour change and then a camera."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from pixel_adapt.adapter import Adapter
+from pixel_adapt.files.digests import seed_for
+from pixel_adapt.loading import restore
+
+MAX_PARTS = 4
+
+
+class Sequence(Adapter):
+    kind = "sequence"
+
+    def __init__(self, parts: Iterable[Adapter]) -> None:
+        self.parts = tuple(parts)
+
+    def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
+        for number, part in enumerate(self.parts):
+            image = part.apply(image, seed_for(seed, number))
+        return image
+
+    def describe(self) -> str:
+        return "; then ".join(part.describe() for part in self.parts)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"parts": [{"kind": part.kind, "parameters": part.parameters()} for part in self.parts]}
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        return {f"{n}.{name}": value for n, part in enumerate(self.parts) for name, value in part.tensors().items()}
+
+    @classmethod
+    def restore(cls, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "Sequence":
+        parts = parameters["parts"]
+        if not 0 < len(parts) <= MAX_PARTS or any(part["kind"] == cls.kind for part in parts):
+            raise ValueError(f"a sequence has 1 to {MAX_PARTS} parts, and none is a sequence")
+
+        def own(number: int) -> dict[str, np.ndarray]:
+            return {name.partition(".")[2]: value for name, value in tensors.items() if name.startswith(f"{number}.")}
+
+        return cls(restore(part["kind"], part["parameters"], own(number)) for number, part in enumerate(parts))

@@ -1,0 +1,1 @@
+"""The one training loop behind all learned methods, and the parts that their games share."""

@@ -1,0 +1,93 @@
+"""What the training loop needs from a learned method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+
+from pixel_adapt.adapter import Adapter
+from pixel_adapt.settings import check_settings, setting
+from pixel_adapt.training.machine import Machine
+
+
+@dataclass(frozen=True)
+class LoopSettings:
+    steps: int = setting(0, 0, 1e9)
+    epochs: int = setting(0, 0, 1e6)
+    """Counts if `steps` is 0."""
+    batch: int = setting(1, 1, 4096)
+    """Of each process."""
+    learning_rate: float = setting(2e-4, 1e-9, 1e6)
+    precision: str = setting("auto", choices=("auto", "fp32", "bf16", "fp16"))
+    """`auto` is mixed precision on CUDA and fp32 on a CPU."""
+    reviews: int = setting(10, 1, 10_000)
+    """How often the adapter is checked, scored and pictured."""
+
+    __post_init__ = check_settings
+
+    def step_count(self, images: int, processes: int) -> int:
+        return max(1, self.steps or self.epochs * -(-images // (self.batch * processes)))
+
+
+class Reviewed(NamedTuple):
+    progress: float
+    gap: float | None
+
+
+class Game(ABC):
+    """A generator and its opponents. All processes build the same one, and feed it different batches."""
+
+    changes: ClassVar[str] = "texture"
+    """Or "colour". The gap in texture says nothing about a colour adapter."""
+
+    steps: int
+
+    def __init__(self, settings: LoopSettings, machine: Machine) -> None:
+        self.loop_settings, self.machine = settings, machine
+        self.parts: dict[str, Any] = {"scaler": machine.scaler} if machine.scaler else {}
+        """What a checkpoint holds once: anything with `state_dict` and `load_state_dict`."""
+
+    def draw(self, step: int, rng: np.random.Generator) -> Any:  # noqa: B027
+        """The step's batch. This runs ahead in threads, so it may not change the game."""
+
+    @abstractmethod
+    def play(self, batch: Any, progress: float) -> Mapping[str, torch.Tensor]:
+        """One step of every player, `progress` of the way through. Returns losses by name."""
+
+    @abstractmethod
+    def adapter(self) -> Adapter:
+        """The generator as it is now, sharing no memory with it."""
+
+    def prefers(self, new: Reviewed, kept: Reviewed) -> bool:
+        """Which of two good reviews gives the result."""
+        return True
+
+    def own_state(self) -> Any:  # noqa: B027
+        """What differs between processes, for the checkpoint."""
+
+    def restore_own_state(self, state: Any) -> None:  # noqa: B027
+        pass
+
+    def adam(self, name: str, weights: Iterable[Any], betas: tuple[float, float] = (0.5, 0.999)) -> torch.optim.Adam:
+        fused = True if self.machine.device.type == "cuda" else None
+        self.parts[name] = torch.optim.Adam(weights, self.loop_settings.learning_rate, betas, fused=fused)
+        return self.parts[name]
+
+    def network(self, name: str, weights: Mapping[str, torch.Tensor]) -> Any:
+        """Weights on the device, to be trained and saved."""
+        self.parts[name] = torch.nn.ParameterDict(weights).to(self.machine.device)
+        return self.parts[name]
+
+
+def as_arrays(weights: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {name: value.detach().cpu().numpy().copy() for name, value in weights.items()}
+
+
+def follow(average: Mapping[str, torch.Tensor], weights: Mapping[str, torch.Tensor], decay: float) -> None:
+    """One step of a moving average."""
+    with torch.no_grad():
+        for name, value in weights.items():
+            average[name].lerp_(value, 1 - decay)
