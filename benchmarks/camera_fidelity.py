@@ -1,6 +1,6 @@
 """The camera method's fidelity, time and memory, through the command as users run it.
 
-python benchmarks/camera_fidelity.py SOURCE_PHOTOS TARGET_PHOTOS UNSEEN_PHOTOS [RANDOM_MIXES]
+python benchmarks/camera_fidelity.py SOURCE_PHOTOS TARGET_PHOTOS UNSEEN_PHOTOS [RANDOM_MIXES] [METHOD]
 """
 
 import resource
@@ -12,14 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from photos import Photos
 
 import pixel_adapt
 from pixel_adapt.applying import apply_to_files
-from pixel_adapt.files.image_sets import ImageFiles, find_images
-from pixel_adapt.scores.fidelity import fidelity
 
 NAMED = [*(f"camera:{name}" for name in "ABCDEF"), "blur:1", "blur:5", "noise:10", "noise:50", "jpeg:34", "jpeg:5"]
-UNSEEN_IMAGES = 10
 
 
 def random_mixes(count: int) -> Iterator[str]:
@@ -31,22 +29,19 @@ def random_mixes(count: int) -> Iterator[str]:
         yield "+".join(stage for index, stage in enumerate(stages) if index != left_out)
 
 
-def main(source: str, target: str, unseen: str, mixes: str = "10") -> None:
-    scenes = list(ImageFiles(find_images(Path(unseen), "The unseen folder")[:UNSEEN_IMAGES]))
-
-    def through(adapter: pixel_adapt.Adapter, draw: int) -> list[np.ndarray]:
-        return [adapter(scene, 1000 * draw + index) for index, scene in enumerate(scenes)]
-
+def main(source: str, target: str, unseen: str, mixes: str = "10", method: str = "camera") -> None:
+    photos = Photos.read(source, target, unseen)
     print("| True camera | Found | Fidelity | Seconds |\n|---|---|---|---|")
     for spec in (*NAMED, *random_mixes(int(mixes))):
         camera = pixel_adapt.load(spec)
         with tempfile.TemporaryDirectory() as folder:
             apply_to_files(camera, Path(target), Path(folder, "target"), seed=0)
             command = ["fit", "--source", source, "--target", f"{folder}/target", "--output", f"{folder}/adapter"]
+            command += ["--method", method]
             started = time.perf_counter()
             subprocess.run([sys.executable, "-m", "pixel_adapt", *command], check=True, capture_output=True)
             seconds, adapter = time.perf_counter() - started, pixel_adapt.load(Path(folder, "adapter"))
-        score = fidelity(scenes, through(adapter, 1), through(camera, 2), through(camera, 3))
+        score = photos.fidelity(adapter, camera)
         print(f"| `{spec}` | {adapter.describe()} | {score:.3f} | {seconds:.0f} |", flush=True)
     print(f"\nPeak memory of a fit: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MB")
 

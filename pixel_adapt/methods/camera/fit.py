@@ -94,12 +94,12 @@ def _best_chain(
     if "jpeg2000" not in guess and len(gains := gain_quantiles(search, guess)) > 1:
         search.knowns = replace(search.knowns, gains=gains)
         guess = search.refine(guess)
-    if (full := with_extras(search, guess)) is not guess:
+    plain, guess = guess, without_needless_stages(search, guess)
+    if full := with_extras(search, plain, guess):
         textures = [texture(shot.crops) for shot in target]
-        plain_gap, full_gap = (simulation.gap(search.knowns.chain(one), textures) for one in (guess, full))
+        simple_gap, full_gap = (simulation.gap(search.knowns.chain(one), textures) for one in (guess, full))
         # Under a camera that no chain explains, extras can match a few measures at the cost of everything else.
-        guess = full if full_gap < WIDER_GAP * plain_gap else guess
-    guess = without_needless_stages(search, guess)
+        guess = without_needless_stages(search, full) if full_gap < WIDER_GAP * simple_gap else guess
     if not guess and searches[0].gain(search.measures({}), searches[0].measures({})) < SIGNIFICANT:
         search = searches[0]
     return search.knowns.chain(guess)

@@ -119,6 +119,11 @@ class Search:
     def misfit(self, guess: Guess, yardstick: Yardstick) -> float:
         return float(np.square(yardstick.residuals(self.measures(guess))).sum() + np.square(_priors(guess)).sum())
 
+    def unexplained(self, guess: Guess) -> float:
+        """The mean squared residual, which chance keeps near 1."""
+        measures = self.measures(guess)
+        return float(np.square(self.yardstick(measures).residuals(measures)).mean())
+
     def gain(self, simulated: Measures, rival: Measures) -> float:
         """How much better `simulated` fits than `rival`, in χ² scaled by what it leaves unexplained.
 

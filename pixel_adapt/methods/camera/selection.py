@@ -6,11 +6,12 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from pixel_adapt.methods.camera.search import Search, best_step
-from pixel_adapt.methods.camera.unknowns import EXTRAS, UNKNOWNS, Guess, moved, without
+from pixel_adapt.methods.camera.unknowns import EXTRAS, NOISE_ALLOWANCE, UNKNOWNS, Guess, moved, without
 
 # In χ², or more where the scenes differ beyond chance.
 SIGNIFICANT = 4.0
 WORTH_EXTRAS = 14.0
+OTHER_SCENES = 4  # times as much is asked of extras that leave a misfit, since they may be fitting scenery
 POOR_FIT = 4.0  # for each residual
 BEYOND_DOUBT = 200.0  # the other stages could not make up for this much; with many, trying costs more
 FAINT = 1.2  # a level within this factor of the lowest counts as none
@@ -29,22 +30,23 @@ def plain_guess(search: Search) -> Guess:
     return search.refine(elsewhere) if (elsewhere := search.rescan(guess)) != guess else guess
 
 
-def with_extras(search: Search, plain: Guess) -> Guess:
+def with_extras(search: Search, plain: Guess, simple: Guess) -> Guess | None:
+    """A search from `plain`, if it clearly beats `simple`, which is that without its needless stages."""
     # White noise can only match the highest band of a real sensor's, which is far weaker than the rest.
     noises = [{"noise": plain["noise"] + math.log(factor)} for factor in (1, 1.5, 2.5, 4, 7)]
     grainy = [{**GRAINY, **noise} for noise in noises]
     if "jpeg2000" in plain:
         full = _under_jpeg2000(search, plain)
-    elif _is_plain(search, plain, grainy[1::2]):
-        return plain
+    elif _is_plain(search, plain, simple, grainy[1::2]):
+        return None
     else:
         start = search.roughly_best(
             {**plain, **_starts(*(name for group in EXTRAS for name in group))}, noises + grainy
         )
         full = search.refine(_with_rough_blur(search, start), steps=8)
-    if search.gain(search.measures(full, redrawn=True), search.measures(plain, redrawn=True)) < WORTH_EXTRAS:
-        return plain
-    return _pruned(search, full)
+    ours, theirs = (search.measures(guess, redrawn=True) for guess in (full, simple))
+    needed = WORTH_EXTRAS * (OTHER_SCENES if search.unexplained(full) > POOR_FIT / 2 else 1)
+    return _pruned(search, full) if search.gain(ours, theirs) > needed else None
 
 
 def _with_rough_blur(search: Search, start: Guess) -> Guess:
@@ -57,7 +59,8 @@ def _with_rough_blur(search: Search, start: Guess) -> Guess:
 def _under_jpeg2000(search: Search, plain: Guess) -> Guess:
     """This codec keeps or erases noise by a fine margin, and no slope leads from one case to the other."""
     uncoded = search.uncoded()
-    kept = with_extras(uncoded, plain_guess(uncoded))
+    kept = plain_guess(uncoded)
+    kept = with_extras(uncoded, kept, kept) or kept
     kept = search.roughly_best(kept, [{"jpeg2000": math.log(ratio)} for ratio in NOISE_KEPT])
     if search.gain(search.measures(kept), search.measures(plain)) > 0:
         return search.refine(kept, steps=3)
@@ -66,7 +69,7 @@ def _under_jpeg2000(search: Search, plain: Guess) -> Guess:
 
 def without_needless_stages(search: Search, guess: Guess) -> Guess:
     for name in sorted(("blur", "noise"), key=lambda name: guess[name] - math.log(UNKNOWNS[name].lowest)):
-        if name == "noise" and "jpeg2000" in guess:
+        if name == "noise" and "jpeg2000" in guess and math.exp(2 * guess[name]) > NOISE_ALLOWANCE:
             continue  # noise that this codec erases still uses up the error that it allows itself
         fitted, simpler = search.measures(guess, redrawn=True), without(guess, name)
         if search.gain(fitted, search.measures(simpler)) > BEYOND_DOUBT / (1 if len(guess) <= 2 else 4):
@@ -78,11 +81,12 @@ def without_needless_stages(search: Search, guess: Guess) -> Guess:
     return guess
 
 
-def _is_plain(search: Search, plain: Guess, changes: list[Guess]) -> bool:
+def _is_plain(search: Search, plain: Guess, simple: Guess, changes: list[Guess]) -> bool:
     """Quick tests that spare a simple camera the long search."""
-    measures = search.measures(plain)
-    if search.has_few_images or np.square(search.yardstick(measures).residuals(measures)).mean() > POOR_FIT:
+    if search.has_few_images or search.unexplained(simple) > POOR_FIT:
         return False
+    if len(simple) < len(plain) and search.unexplained(simple) < 1:
+        return True
     options = [moved({**plain, **change}, {}) for change in changes]
     return _promise_of_extras(search, plain) < WORTH_EXTRAS and search.most_promising(plain, options) is plain
 

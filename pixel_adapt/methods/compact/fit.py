@@ -42,7 +42,7 @@ class CompactSettings(LoopSettings):
     averaging: float = setting(0.98, 0, 0.9999)
 
 
-PRESETS = {"default": CompactSettings(steps=1500, batch=12, learning_rate=4e-3, precision="fp32", reviews=10)}
+PRESETS = {"default": CompactSettings(steps=1000, batch=12, learning_rate=4e-3, precision="fp32", reviews=10)}
 
 
 def fit_compact(task: FitTask) -> Adapter:

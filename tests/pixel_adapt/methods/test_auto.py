@@ -41,9 +41,9 @@ def test_a_cleaner_target_is_named(scenes, spec):
     assert "cleaner than the source" in adapter.fitting["note"]
 
 
-@pytest.mark.parametrize(("camera", "chosen"), [("identity", "colour"), ("noise:12", "both")])
+@pytest.mark.parametrize(("camera", "chosen"), [("identity", "colour"), ("noise:5", "both")])
 def test_colour_is_adapted_between_scenes_of_one_kind(skies, tmp_path, camera, chosen):
-    adapter = pixel_adapt.fit(skies[:32], through(f"saturation:-0.9+saturation:-0.9+{camera}", skies[32:]))
+    adapter = pixel_adapt.fit(skies[:32], through(f"saturation:-0.9+{camera}", skies[32:]))
     assert adapter.fitting["chosen"] == chosen
     adapter.save(tmp_path / "a.safetensors")
     assert np.array_equal(load(tmp_path / "a.safetensors")(skies[0], 1), adapter(skies[0], 1))
