@@ -40,21 +40,27 @@ def drawn(kind: str, source: str, target: str, unseen: str, output: str, *number
 
 
 def real_noise(folder: str) -> None:
-    """Each ISO has three scenes. One is the source, one the target and one the test, in all six orders."""
+    """Each ISO has three scenes, and one of them is the test."""
     images = read_folder(folder)
     clean, noisy = images[0::2], images[1::2]
-    print("| ISO | Fitted, each order | Mean | Best white noise, chosen on the test |\n|---|---|---|---|")
+
+    def score(adapter: Camera, test: int) -> float:
+        return fidelity([clean[test]], through(adapter, [clean[test]]), [noisy[test]])
+
+    def fitted(sources: list[int], targets: list[int], test: int) -> float:
+        return score(pixel_adapt.fit([clean[n] for n in sources], [noisy[n] for n in targets], "camera"), test)
+
+    print("| ISO | 1 source and 1 target scene | 6 and 2 | Best white noise |\n|---|---|---|---|")
     for first, iso in zip((0, 3, 6), (1600, 3200, 6400), strict=True):
-        fitted, white = [], []
-        for source, target, test in permutations(range(first, first + 3)):
-            adapters = [pixel_adapt.fit([clean[source]], [noisy[target]], "camera"), *WHITE_NOISES]
-            own, *others = (fidelity([clean[test]], through(one, [clean[test]]), [noisy[test]]) for one in adapters)
-            fitted.append(own)
-            white.append(max(others))
-        print(
-            f"| {iso} | {', '.join(f'{s:.2f}' for s in fitted)} | {np.mean(fitted):.2f} | {np.mean(white):.2f} |",
-            flush=True,
+        own = range(first, first + 3)
+        others = [n for n in range(9) if n not in own]
+        columns = (
+            [fitted([source], [target], test) for source, target, test in permutations(own)],
+            [fitted(others, [n for n in own if n != test], test) for test in own],
+            [max(score(white, test) for white in WHITE_NOISES) for test in own],
         )
+        cells = (f"{np.mean(scores):.2f} ({min(scores):.2f}–{max(scores):.2f})" for scores in columns)
+        print(f"| {iso} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

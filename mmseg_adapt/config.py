@@ -13,7 +13,7 @@ from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.runs.scenario import Scenario
 from pixel_adapt.runs.shipped_configs import SHIPPED, find_config
 
-ADAPT_DEFAULTS = {
+ADAPT_DEFAULTS: dict[str, Any] = {
     "scenario": "adapted",
     "adapter": "",
     "method": "color-plus",

@@ -18,12 +18,21 @@ def setting(default: Any, low: float = 0, high: float = 0, choices: tuple[str, .
     return dataclasses.field(default=default, metadata={"limits": (low, high), "choices": choices})
 
 
+@dataclasses.dataclass(frozen=True)
+class Checked:
+    """A base for settings whose fields keep to their types and limits."""
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
 def check_settings(settings: Any) -> None:
-    """For `__post_init__`. Also turns a number of the other type, or one that YAML left as text, into the field's."""
+    """Also turns a number of the other type, or one that YAML left as text, into the field's."""
     for field in dataclasses.fields(settings):
         value, choices = getattr(settings, field.name), field.metadata.get("choices")
         if field.type in (int, float):
-            number = checked_number(field.name, value, *field.metadata["limits"], whole=field.type is int)
+            low, high = field.metadata["limits"]
+            number = checked_number(field.name, value, low, high, field.type is int)
             object.__setattr__(settings, field.name, number)
         elif field.type in (str, bool) and not isinstance(value, field.type):
             raise InputError(f"{field.name} must be {'text' if field.type is str else 'true or false'}, not {value!r}.")

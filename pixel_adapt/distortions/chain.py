@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,9 @@ class Chain(Adapter):
         self.stages = tuple(stages)
         if len(self.stages) > MAX_STAGES:
             raise InputError(f"A chain may have up to {MAX_STAGES} stages, not {len(self.stages)}.")
+        scales = [stage.at(1).level for stage in self.stages if isinstance(stage, Scale)]
+        if max(accumulate(scales, mul), default=1) > Scale.limits[1]:
+            raise InputError(f"A chain may enlarge an image up to {Scale.limits[1]} times in all.")
 
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
         return self.apply_at(image, seed, Place.whole(image))

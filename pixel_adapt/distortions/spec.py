@@ -45,8 +45,8 @@ def _parse_term(term: str) -> tuple[Stage, ...]:
         numbers = _numbers(levels, "..")
     except ValueError:
         raise InputError(
-            f"{name} needs one number after a colon, with a point for decimals, or a range such as 5..20, not '{level}'. "
-            "Options follow as in noise:10,grain=0.8."
+            f"{name} needs one number after a colon, with a point for decimals, not '{level}'. "
+            "A range is written 5..20, and options follow as in noise:10,grain=0.8."
         ) from None
     if len(options) < len(assignments):
         raise InputError(f"{name} is given an option twice.")

@@ -22,9 +22,9 @@ Layers = list[dict[str, np.ndarray]]
 def import_generator(path: Path) -> ResnetAdapter:
     """The network's size and variant are read from its tensors. No code in the file is run."""
     layers = _layers(_read(path), path)
-    convolutions = [layer for layer in layers if np.ndim(layer.get("weight")) == 4]
+    convolutions = [layer for layer in layers if np.ndim(layer.get("weight", 0)) == 4]
     # InstanceNorm stores no scale. BatchNorm does, and that code tests with each image's own statistics.
-    norms = [layer for layer in layers if np.ndim(layer.get("weight")) == 1]
+    norms = [layer for layer in layers if np.ndim(layer.get("weight", 0)) == 1]
     filters = sum("filt" in layer for layer in layers)
     if filters not in (0, 4):
         raise InputError(f"{path} has anti-aliasing on one side only, which cannot be imported. Use both or neither.")

@@ -1,5 +1,6 @@
 """The ResNet generator as a function of its weights, for training and for frames of any size."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -91,7 +92,7 @@ def initial_weights(layout: ResnetLayout, generator: torch.Generator) -> dict[st
     for name, shape in layout.shapes().items():
         size = 0.02
         if layout.norm == "none":
-            size = (2 / np.prod(shape[1:])) ** 0.5 * (0.3 if name.endswith("b_weight") else 1)
+            size = (2 / math.prod(shape[1:])) ** 0.5 * (0.3 if name.endswith("b_weight") else 1)
         if layout.skip and name == "head_weight":
             size *= 0.1
         drawn = size * torch.randn(shape, generator=generator)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pixel_adapt.generators.adapter import GeneratorAdapter, Shapes
-from pixel_adapt.settings import check_settings, setting
+from pixel_adapt.settings import Checked, setting
 
 
 @dataclass(frozen=True)
-class ResnetLayout:
+class ResnetLayout(Checked):
     """The defaults are the paper's ResNet-9."""
 
     width: int = setting(64, 1, 256)
@@ -22,8 +22,6 @@ class ResnetLayout:
     """Adds the input, through a learned filter, to the output. A short training need not then learn to copy."""
     antialias: bool = False
     """Resamples with fixed low-pass filters, as CUT's reference code does."""
-
-    __post_init__ = check_settings
 
     def layers(self) -> dict[str, tuple[int, int, int]]:
         """Each convolution's output channels, input channels and kernel size, in the order in which they run."""

@@ -11,7 +11,7 @@ from pixel_adapt.adapter import check_image
 from pixel_adapt.files.image_sets import ImageFiles
 from pixel_adapt.files.images import image_size
 from pixel_adapt.methods import FitTask
-from pixel_adapt.settings import check_settings, setting
+from pixel_adapt.settings import Checked, setting
 
 IMAGES = 9
 SAME_SIZE = 1.5  # sets that differ by less than this factor are compared pixel for pixel
@@ -19,11 +19,9 @@ MIN_SIDE = 64
 
 
 @dataclass(frozen=True)
-class SizeSettings:
+class SizeSettings(Checked):
     compare: str = setting("frames", choices=("frames", "pixels"))
     """`pixels` is for a set of crops, or a network that sees both sets at their own resolution."""
-
-    __post_init__ = check_settings
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from pixel_adapt.adapter import Adapter
-from pixel_adapt.settings import check_settings, setting
+from pixel_adapt.settings import Checked, setting
 from pixel_adapt.training.machine import Machine
 
 
 @dataclass(frozen=True)
-class LoopSettings:
+class LoopSettings(Checked):
     steps: int = setting(0, 0, 1e9)
     epochs: int = setting(0, 0, 1e6)
     """Counts if `steps` is 0."""
@@ -25,8 +25,6 @@ class LoopSettings:
     """`auto` is mixed precision on CUDA and fp32 on a CPU."""
     reviews: int = setting(10, 1, 10_000)
     """How often the adapter is checked, scored and pictured."""
-
-    __post_init__ = check_settings
 
     def step_count(self, images: int, processes: int) -> int:
         return max(1, self.steps or self.epochs * -(-images // (self.batch * processes)))
@@ -80,6 +78,11 @@ class Game(ABC):
         """Weights on the device, to be trained and saved."""
         self.parts[name] = torch.nn.ParameterDict(weights).to(self.machine.device)
         return self.parts[name]
+
+
+def placed(network: Any, device: torch.device) -> torch.nn.Module:
+    """With the channels last in memory, where convolutions are fastest."""
+    return network.to(device, memory_format=torch.channels_last)
 
 
 def as_arrays(weights: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:

@@ -110,8 +110,8 @@ class _Training:
         except InputError:
             raise self._failure("diverged: its weights have grown without bound") from None
         if self.reviewer:
-            is_generator = isinstance(adapter, GeneratorAdapter)
-            review = self.reviewer(adapter.to(str(self.machine.device)) if is_generator else adapter)
+            device = str(self.machine.device)
+            review = self.reviewer(adapter.to(device) if isinstance(adapter, GeneratorAdapter) else adapter)
             self.folder.show(standing.step, review.picture)
             self.folder.log(standing.step, {} if review.gap is None else {"gap": review.gap})
             standing.problem = review.problem
@@ -156,7 +156,8 @@ class _Training:
         kept = "No review had been good."
         if adapter := self._good_adapter():
             adapter.save(self.folder.last_good)
-            kept = f"The last good adapter, from step {(adapter.fitting or {})['chosen_step']}, is {self.folder.last_good}."
+            step = (adapter.fitting or {})["chosen_step"]
+            kept = f"The last good adapter, from step {step}, is {self.folder.last_good}."
         return FitFailed(
             f"At step {self.standing.step}, the fit {what}. {kept} See the pictures in {self.folder.path / 'samples'}, "
             "and try more steps, a lower learning_rate or another seed.",

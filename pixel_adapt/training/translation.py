@@ -14,7 +14,7 @@ from pixel_adapt.methods import FitTask
 from pixel_adapt.runs.shipped_configs import SHIPPED
 from pixel_adapt.settings import read_settings, setting, with_changes
 from pixel_adapt.training.crop_supply import CropSupply, squared_to
-from pixel_adapt.training.game import Game, LoopSettings, as_arrays, follow
+from pixel_adapt.training.game import Game, LoopSettings, as_arrays, follow, placed
 from pixel_adapt.training.machine import Machine
 from pixel_adapt.training.patchgan import CDOD_SIDE, Detail, check_crop, parse_layers, patchgan
 
@@ -72,7 +72,7 @@ class TranslationGame(Game):
         network = patchgan(self.layers, self.settings.discriminator_norm, self.randomness)
         if self.settings.discriminator_sees == "detail":
             network.insert(0, Detail())
-        self.parts[name] = network.to(self.machine.device, memory_format=torch.channels_last)
+        self.parts[name] = placed(network, self.machine.device)
         return self.parts[name]
 
     def draw(self, step: int, rng: np.random.Generator) -> Any:

@@ -12,7 +12,7 @@ from pixel_adapt.comparison.looks import Looks, observe
 from pixel_adapt.distortions.chain import Chain
 from pixel_adapt.distortions.codecs import Codec
 from pixel_adapt.distortions.processing import Curve
-from pixel_adapt.errors import FitFailed
+from pixel_adapt.errors import FitFailed, InputError
 from pixel_adapt.files.image_sets import subset
 from pixel_adapt.fitting import method_function
 from pixel_adapt.methods import FitTask
@@ -53,6 +53,8 @@ class Candidate:
 
 
 def fit_auto(task: FitTask) -> Adapter:
+    if task.distributed:
+        raise InputError("The auto method runs in one process. Start it without torchrun, or choose a learned method.")
     started = time.monotonic()
     sizes = Sizes.of(task, task.settings({"default": SizeSettings()}))
     fitted_on, held_out = _split(task.target, task.seed)

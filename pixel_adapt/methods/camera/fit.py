@@ -28,7 +28,7 @@ from pixel_adapt.scores.gap import texture
 
 TYPICAL_TRIALS = 400
 WIDER_GAP = 1.2
-PIXELS_FOR_SLOW_CODECS = {Heif: 3_300_000, Jpeg2000: 4_200_000}
+PIXELS_FOR_SLOW_CODECS = {Heif.name: 3_300_000, Jpeg2000.name: 4_200_000}
 
 
 def fit_camera(task: FitTask) -> Chain:
@@ -67,7 +67,7 @@ def _may_be_inherited(coding: Coding, source: Sequence[Shot]) -> bool:
 def _affordable(coding: Coding, source: list[Shot], target: list[Shot]) -> tuple[list[Shot], list[Shot]]:
     """Fewer crops where the codec is slow; in the target too, since a signature depends on their number."""
     pixels = sum(crop.size // 3 for shot in source for crop in shot.crops)
-    share = PIXELS_FOR_SLOW_CODECS.get(type(coding.codec), pixels) / pixels
+    share = PIXELS_FOR_SLOW_CODECS.get(coding.codec.name if coding.codec else "", pixels) / pixels
 
     def fewer(shot: Shot) -> Shot:
         count = max(1, round(share * len(shot.crops)))
@@ -99,7 +99,8 @@ def _best_chain(
         textures = [texture(shot.crops) for shot in target]
         simple_gap, full_gap = (simulation.gap(search.knowns.chain(one), textures) for one in (guess, full))
         # Under a camera that no chain explains, extras can match a few measures at the cost of everything else.
-        guess = without_needless_stages(search, full) if full_gap < WIDER_GAP * simple_gap else guess
+        if full_gap < WIDER_GAP * simple_gap or search.has_single_scenes:
+            guess = without_needless_stages(search, full)
     if not guess and searches[0].gain(search.measures({}), searches[0].measures({})) < SIGNIFICANT:
         search = searches[0]
     return search.knowns.chain(guess)

@@ -1,4 +1,4 @@
-"""Lateral colour: in scenes, colour at an edge has no preferred direction, and behind such a lens it points outwards."""
+"""Lateral colour: in scenes, colour at an edge has no preferred direction. Behind such a lens it points outwards."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def shifts(crops: Sequence[np.ndarray], places: Sequence[Place]) -> np.ndarray:
     products = np.zeros(3)
     for crop, place in zip(crops, places, strict=True):
         small = cv2.pyrDown(cv2.pyrDown(crop.astype(np.float32)))
-        red, green, blue = cv2.split(small - cv2.blur(small, (5, 5)))
+        red, green, blue = cv2.split(cv2.subtract(small, cv2.blur(small, (5, 5))))
         rows, columns = (offsets[::4] for offsets in place.offsets(*crop.shape[:2]))
         down, across = np.gradient(green)
         outwards = (rows[:, None] * down + columns * across) / 4

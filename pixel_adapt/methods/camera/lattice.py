@@ -36,7 +36,7 @@ def chroma_evidence(crops: Sequence[np.ndarray], subsampling: int) -> Evidence:
     for crop in crops:
         for weights in RGB_TO_YCC[1:]:
             plane = cv2.resize(crop.astype(np.float32) @ weights, None, None, 1 / across, 1 / down, cv2.INTER_AREA)
-            planes.append(cv2.sepFilter2D(plane, -1, *kernels))
+            planes.append(cv2.sepFilter2D(plane, -1, kernels[0], kernels[1]))
     return _evidence(planes)
 
 

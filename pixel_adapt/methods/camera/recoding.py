@@ -1,4 +1,4 @@
-"""Telling a codec by coding again: an image loses little under its own codec, level and grid, and more off that grid."""
+"""Telling a codec by coding again: an image loses little under its own codec and level, and more off their grid."""
 
 import io
 from collections.abc import Callable, Sequence

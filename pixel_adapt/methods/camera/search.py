@@ -24,6 +24,7 @@ STARTS = {
 RESCAN = {"blur": (0.6, 0.8, 1.25, 3), "noise": (0.5, 2, 3.5, 6), "jpeg2000": (0.5, 0.8, 1.3, 2), "jpeg": (0.5, 2)}
 ROUGH_IMAGES, SLOPE_IMAGES = 5, 10
 FEW_IMAGES = 30  # in both sets together
+SEVERAL_SCENES = 3  # in each set
 DAMPING = 0.7
 CONVERGED = 0.7  # a step that gains less χ² than this is the last
 
@@ -32,6 +33,7 @@ class Search:
     def __init__(self, simulation: Simulation, target: Measures, knowns: Knowns) -> None:
         self.simulation, self.target, self.knowns = simulation, target, knowns
         self.has_few_images = len(simulation.source) + len(target.signatures) < FEW_IMAGES
+        self.has_single_scenes = min(len(simulation.source), len(target.signatures)) < SEVERAL_SCENES
         self._imagined = np.zeros((0, target.signatures.shape[1]))
 
     def measures(self, guess: Guess, images: int | None = None, redrawn: bool = False) -> Measures:
@@ -51,7 +53,7 @@ class Search:
 
     def imagine_scenes(self, guess: Guess) -> None:
         if self.has_few_images:
-            self._imagined = self.simulation.imagined_differences(self.knowns.chain(guess))
+            self._imagined = self.simulation.imagined_differences(self.knowns.chain(guess), self.has_single_scenes)
 
     def rough_start(self) -> Guess:
         coding = self.knowns.coding
@@ -59,7 +61,7 @@ class Search:
             return self.roughly_best({}, _grid("blur", "noise"))
         guess, level = self.uncoded().rough_start(), coding.codec.name
         noises = [{"noise": guess["noise"] + math.log(factor)} for factor in (0.5, 1, 1.7, 3, 5)]
-        guess = self.roughly_best(guess, [noise | point for noise in noises for point in _grid(level)])
+        guess = self.roughly_best(guess, [{**noise, **point} for noise in noises for point in _grid(level)])
         guess = self.roughly_best(guess, [{}, *_grid("blur")])
         return guess
 
@@ -86,7 +88,7 @@ class Search:
         foreseen = [np.square(residuals + self.change(guess, option, yardstick)).sum() for option in options]
         if min(foreseen) > residuals @ residuals:
             return guess
-        return min(guess, options[np.argmin(foreseen)], key=lambda option: self.misfit(option, yardstick))
+        return min(guess, options[int(np.argmin(foreseen))], key=lambda option: self.misfit(option, yardstick))
 
     def refine(self, guess: Guess, yardstick: Yardstick | None = None, steps: int = 6) -> Guess:
         """Gauss-Newton, with slopes from a few images. Without a fixed yardstick, each step makes its own."""

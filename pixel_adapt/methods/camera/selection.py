@@ -1,6 +1,7 @@
 """Which stages the target supports: each must improve the match by more than chance."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -17,6 +18,7 @@ BEYOND_DOUBT = 200.0  # the other stages could not make up for this much; with m
 FAINT = 1.2  # a level within this factor of the lowest counts as none
 BLURS = (0.6, 1, 1.6, 2.5, 4)  # the slope of a weaker blur is too flat to start from
 NOISE_KEPT = (0.015, 0.04, 0.1, 0.2, 0.35)  # ratios of JPEG 2000's error to the noise
+SHOWN_BY_ONE_SCENE = ["grain", "chroma_grain", "chroma"]  # the other extras cannot be told from its content
 GRAINY = {"grain": math.log(0.7), "chroma_grain": math.log(1.1)}
 
 
@@ -40,12 +42,13 @@ def with_extras(search: Search, plain: Guess, simple: Guess) -> Guess | None:
     elif _is_plain(search, plain, simple, grainy[1::2]):
         return None
     else:
-        start = search.roughly_best(
-            {**plain, **_starts(*(name for group in EXTRAS for name in group))}, noises + grainy
-        )
+        names = SHOWN_BY_ONE_SCENE if search.has_single_scenes else [name for group in EXTRAS for name in group]
+        start = search.roughly_best({**plain, **_starts(*names)}, noises + grainy)
         full = search.refine(_with_rough_blur(search, start), steps=8)
     ours, theirs = (search.measures(guess, redrawn=True) for guess in (full, simple))
-    needed = WORTH_EXTRAS * (OTHER_SCENES if search.unexplained(full) > POOR_FIT / 2 else 1)
+    needed = WORTH_EXTRAS * (
+        OTHER_SCENES if search.unexplained(full) > POOR_FIT / 2 and not search.has_single_scenes else 1
+    )
     return _pruned(search, full) if search.gain(ours, theirs) > needed else None
 
 
@@ -81,7 +84,7 @@ def without_needless_stages(search: Search, guess: Guess) -> Guess:
     return guess
 
 
-def _is_plain(search: Search, plain: Guess, simple: Guess, changes: list[Guess]) -> bool:
+def _is_plain(search: Search, plain: Guess, simple: Guess, changes: Sequence[Guess]) -> bool:
     """Quick tests that spare a simple camera the long search."""
     if search.has_few_images or search.unexplained(simple) > POOR_FIT:
         return False

@@ -119,7 +119,7 @@ def _tint_counts(colours: np.ndarray) -> np.ndarray:
     """Smoothed, and flattened so that a few greys in every image outweigh one colour that fills a few."""
     unclipped = colours[(colours.max(axis=1) < 0.98) & (colours.min(axis=1) > 0.15)]
     edges = [(np.arange(-bins, bins + 2) - 0.5) * TINT_BIN for bins in TINT_BINS]
-    counts, *_ = np.histogram2d(*_tint(unclipped).T, edges)
+    counts, *_ = np.histogramdd(_tint(unclipped), edges)
     return np.sqrt(gaussian_filter(counts / max(len(unclipped), 1), 2)).astype(np.float32)
 
 

@@ -58,7 +58,7 @@ class Measures:
     signatures: np.ndarray
     """One for each image."""
     pooled: np.ndarray
-    """What no single image shows: noise at each brightness, and sharpness by distance from the centre. NaN if unseen."""
+    """What no one image shows: noise at each brightness, and sharpness by distance from the centre; NaN if unseen."""
     pooled_variance: np.ndarray
 
     @classmethod

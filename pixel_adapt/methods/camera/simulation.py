@@ -68,13 +68,19 @@ class Simulation:
         textures = map_in_threads(lambda index: texture(self.crops(chain, index)), range(len(self.source)))
         return texture_distance(list(textures), target)
 
-    def imagined_differences(self, chain: Chain) -> np.ndarray:
+    def imagined_differences(self, chain: Chain, may_be_defocused: bool) -> np.ndarray:
         """How signatures would change in scenes of other focus, contrast and grain. A few images do not show that."""
         rng = np.random.default_rng(self._seed)
 
         def other_scene(index: int) -> Chain:
             tone = [Gamma(np.exp(rng.normal(0, 0.4))), Warmth(0, gain=rng.uniform(-0.7, 0.3))]
-            return Chain([Blur(rng.uniform(0, 1.6)), *tone, Noise(rng.exponential(1), grain=rng.uniform(0, 1.5))])
+            return Chain(
+                [
+                    Blur(rng.uniform(0, 1.6) * (4 if may_be_defocused and index % 3 == 0 else 1)),
+                    *tone,
+                    Noise(rng.exponential(1), grain=rng.uniform(0, 1.5)),
+                ]
+            )
 
         def difference(case: tuple[int, Chain]) -> np.ndarray:
             index, scene = case

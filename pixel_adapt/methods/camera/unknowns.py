@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.optics import Blur
+from pixel_adapt.distortions.optics import Blur, Fringe
 from pixel_adapt.distortions.processing import Scale, Sharpen
 from pixel_adapt.distortions.sensor import Noise
 from pixel_adapt.distortions.stage import Stage
@@ -49,7 +49,13 @@ UNKNOWNS = {
     "radius": Unknown(0.6, 4, start=1.2, usual=1.2, spread=0.4, probe=0.25),
 }
 # What goes beyond blur and white noise, in groups that are kept or dropped together.
-EXTRAS = (("corner",), ("dark", "bright"), ("grain", "chroma_grain"), ("chroma",), ("sharpen", "radius"))
+EXTRAS: tuple[tuple[str, ...], ...] = (
+    ("corner",),
+    ("dark", "bright"),
+    ("grain", "chroma_grain"),
+    ("chroma",),
+    ("sharpen", "radius"),
+)
 DEPENDANTS = {"blur": ("corner",), "noise": ("dark", "bright", "grain", "chroma_grain", "chroma")}
 
 
@@ -70,7 +76,7 @@ class Knowns:
     """The parts of the chain that were measured without a search."""
 
     coding: Coding
-    fringe: Stage | None = None
+    fringe: Fringe | None = None
     vignette: Stage | None = None
     colour: tuple[Stage, ...] = ()
     gains: tuple[float, ...] = (1,)

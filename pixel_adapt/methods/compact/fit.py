@@ -20,7 +20,7 @@ from pixel_adapt.methods.compact.start import initial_weights
 from pixel_adapt.scores.texture import dct_matrix
 from pixel_adapt.settings import setting
 from pixel_adapt.training.crop_supply import CropSupply
-from pixel_adapt.training.game import Game, LoopSettings, Reviewed, as_arrays, follow
+from pixel_adapt.training.game import Game, LoopSettings, Reviewed, as_arrays, follow, placed
 from pixel_adapt.training.loop import train
 from pixel_adapt.training.machine import Machine
 from pixel_adapt.training.patchgan import Detail, check_crop, discriminator_loss, least_squares, parse_layers, patchgan
@@ -61,7 +61,7 @@ class _CompactGan(Game):
         self.weights = self.network("generator", initial_weights(camera, randomness))
         self.average = self.network("average", {name: value.detach().clone() for name, value in self.weights.items()})
         judge = torch.nn.Sequential(Detail(), patchgan(layers, "none", randomness))
-        self.judge = self.parts["judge"] = judge.to(machine.device, memory_format=torch.channels_last)
+        self.judge = self.parts["judge"] = placed(judge, machine.device)
         self.generator_step = self.adam("generator_step", self.weights.values(), betas=(0.7, 0.99))
         self.judge_step = self.adam("judge_step", self.judge.parameters())
         self.judge_step.param_groups[0]["lr"] = settings.learning_rate / 2
@@ -138,7 +138,7 @@ def imitation_loss(ours: Tensor, theirs: Tensor) -> Tensor:
 
     grids = (np.s_[...], np.s_[..., 4:-4, 4:-4])
     drawn, wanted = (torch.stack([log_power(values[grid]) for grid in grids], dim=1) for values in (ours, theirs))
-    return F.l1_loss(drawn, wanted) - F.l1_loss(*drawn.chunk(2)) / 2
+    return F.l1_loss(drawn, wanted) - torch.sub(*drawn.chunk(2)).abs().mean() / 2
 
 
 def _inner(values: Tensor) -> Tensor:

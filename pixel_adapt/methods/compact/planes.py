@@ -35,7 +35,9 @@ def blurred(planes: Tensor, sigma: Tensor) -> Tensor:
     taps = taps / taps.sum()
     if _suits_opencv(planes):
         kernel = taps[taps > 1e-6].numpy()
-        return _each(planes, *planes.shape[2:], lambda plane, out: cv2.sepFilter2D(plane, -1, kernel, kernel, out))
+        return _each(
+            planes, planes.shape[2], planes.shape[3], lambda plane, out: cv2.sepFilter2D(plane, -1, kernel, kernel, out)
+        )
     # Products with a banded matrix are much faster than a convolution of one channel.
     band = torch.stack([F.pad(taps, (start, BLOCK - 1 - start)) for start in range(BLOCK)], dim=1)
     planes = F.pad(planes, [BLUR_REACH] * 4, "reflect")

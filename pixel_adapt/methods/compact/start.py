@@ -29,7 +29,7 @@ def initial_weights(camera: Chain, randomness: torch.Generator) -> dict[str, tor
     luma, chroma = noise * np.linalg.norm(RGB_TO_YCC[:2], axis=1)
     sigmas, steps = np.zeros(2 * LEVELS), np.full(128, FINE_STEP)
     if isinstance(jpeg := stages.get(Jpeg), Jpeg):
-        steps = np.array(jpeg.tables or standard_tables()[jpeg.level - 1])
+        steps[:] = np.array(jpeg.tables or standard_tables()[jpeg.level - 1])
         sigmas[[0, LEVELS + 1]] = luma, chroma / 2
         gains[LEVELS] = CLOSED
     else:

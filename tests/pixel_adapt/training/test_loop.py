@@ -102,7 +102,8 @@ def test_torchrun_shares_a_fit_between_processes(sets, tmp_path, save):
     script = tmp_path / "fit.py"
     script.write_text(
         "import os, pixel_adapt\n"
-        f"adapter = pixel_adapt.fit('source', 'target', 'cyclegan', settings={TINY | {'steps': 10}}, distributed=True)\n"
+        f"adapter = pixel_adapt.fit('source', 'target', 'cyclegan', settings={TINY | {'steps': 10}},"
+        " distributed=True)\n"
         "adapter.save(os.environ['RANK'] + '.safetensors')\n"
     )
     launcher = [
