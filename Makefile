@@ -7,7 +7,7 @@ PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-
 .PHONY: demo demo-clouds test lint env env-seg
 
 demo: .conda/.installed
-	$(RUN) python tools/train_net.py --config-file adapted_mask_rcnn.yaml
+	$(RUN) pixel-adapt study demo.yaml
 
 demo-clouds: .conda/.installed-seg
 	$(RUN) python tools/train_seg.py adapted_clouds.py

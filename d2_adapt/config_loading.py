@@ -6,27 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from detectron2.config import CfgNode, get_cfg
 
 from d2_adapt.config import add_adapt_config, with_values
 from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.files.yaml_files import parse_yaml
 from pixel_adapt.runs.folder import flatten
 from pixel_adapt.runs.shipped_configs import find_config
-
-
-class _StrictLoader(yaml.SafeLoader):
-    """PyYAML keeps only the last of two equal keys, which would drop a whole section without a word."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value} is set twice; merge the two", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
 
 
 def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
@@ -52,11 +38,7 @@ def _read_with_bases(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     """Dotted keys and their values. A `_BASE_` lies beside the file or is the name of a shipped config."""
     if path.resolve() in children:
         raise InputError(f"{path} inherits from itself. Change its _BASE_.")
-    try:
-        with path.open("rb") as file:
-            own = yaml.load(file, _StrictLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    own = parse_yaml(path.read_bytes(), path)
     if not isinstance(own, dict):
         raise InputError(f"{path} must hold KEY: VALUE lines, as the shipped configs do.")
     bases = own.pop("_BASE_", [])

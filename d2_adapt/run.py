@@ -18,7 +18,7 @@ from d2_adapt.weights import load_model, save_weights
 from pixel_adapt import console
 from pixel_adapt.files.atomic import write_text
 from pixel_adapt.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint
-from pixel_adapt.runs.record import RECORD_NAME, RunRecord, Scores
+from pixel_adapt.runs.record import RunRecord, Scores
 from pixel_adapt.runs.run import Run
 
 CONFIG_NAME = "config.yaml"
@@ -73,9 +73,7 @@ class DetectronRun(Run):
         def finish() -> None:
             self.timings["training"] = round(time.perf_counter() - started, 1)
             comm.synchronize()
-            record = self.record(scenario, last_checkpoint(self.folder) or final, None if clean == final else clean)
-            if self.is_main:
-                record.write(self.folder / RECORD_NAME)
+            self.finish(scenario, last_checkpoint(self.folder) or final, None if clean == final else clean)
 
         if scenario == "baseline":
             finish()

@@ -9,7 +9,8 @@ from mmengine.evaluator import BaseMetric
 from mmseg.registry import METRICS
 
 from pixel_adapt.files.class_masks import IGNORE
-from pixel_adapt.scores.segmentation import confusion, segmentation_scores
+from pixel_adapt.scores.resampling import image_weights, stored
+from pixel_adapt.scores.segmentation import confusion, resampled_miou, segmentation_scores
 
 
 @METRICS.register_module()
@@ -25,7 +26,9 @@ class ClassScoresMetric(BaseMetric):
 
     def scores(self, results: list[np.ndarray]) -> dict[str, Any]:
         """The form of a run record."""
-        return segmentation_scores(np.sum(results, axis=0), self._classes)
+        counts = np.array(results)
+        scores = segmentation_scores(counts.sum(axis=0), self._classes)
+        return scores | {"resampled": stored(resampled_miou(counts, image_weights(len(counts))))}
 
     def compute_metrics(self, results: list[np.ndarray]) -> dict[str, float]:
         scores = self.scores(results)

@@ -19,7 +19,7 @@ from pixel_adapt.files.images import write_png
 from pixel_adapt.files.masks import read_valid_region
 from pixel_adapt.runs.cache import cache_entry, entry_lock
 from pixel_adapt.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, flatten
-from pixel_adapt.runs.record import RECORD_NAME, RunRecord, Scores
+from pixel_adapt.runs.record import RunRecord, Scores
 from pixel_adapt.runs.run import STARTING_WEIGHTS, TEST_DATA, Run
 
 CONFIG_NAME = "config.py"
@@ -110,7 +110,7 @@ class SegmentationRun(Run):
             train(cfg, self.folder, self.plan.train, spec, self.seed, f"Training the {scenario} model", watched, final)
         if scenario == "baseline" and not entry.exists():
             _copy(final, entry)
-        self.record(scenario, final, baseline if is_compared else None).write(self.folder / RECORD_NAME)
+        self.finish(scenario, final, baseline if is_compared else None)
 
 
 def _copy(source: Path, destination: Path) -> None:

@@ -1,6 +1,7 @@
 """The command behind `tools/train_seg.py` and `pixel-adapt train-seg`."""
 
 import argparse
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args = _parser().parse_args(arguments)
     with console.command():
         with quiet_host():
-            cfg = load_config(args.config, args.cfg_options)
+            cfg = load_config(args.config, args.cfg_options | args.json_options)
             # A config's load_from is where training starts. Only one typed beside --eval-only is meant to be scored.
             needs_weights = not args.eval_only or ("load_from" in args.cfg_options and not args.resume)
             weights = _find_weights(cfg.get("load_from")) if needs_weights else None
@@ -46,6 +47,9 @@ def _parser() -> argparse.ArgumentParser:
         "--eval-only", action="store_true", help="score the run's checkpoint, or a load_from given here"
     )
     parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={}, metavar="KEY=VALUE")
+    parser.add_argument(
+        "--json-options", type=json.loads, default={}, metavar="JSON", help="the same as one object, for programs"
+    )
     return parser
 
 

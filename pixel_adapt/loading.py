@@ -22,6 +22,7 @@ KINDS = {
     "compact": "pixel_adapt.methods.compact.adapter:CompactAdapter",
     "sequence": "pixel_adapt.sequence:Sequence",
     "resnet": "pixel_adapt.generators.resnet_adapter:ResnetAdapter",
+    "histogram": "pixel_adapt.methods.histogram.adapter:MatchedHistogram",
     "hsv": "pixel_adapt.methods.hsv.adapter:HsvShift",
 }
 

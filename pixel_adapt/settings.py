@@ -78,9 +78,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def _parse(text: str | bytes, origin: str) -> Any:
-    import yaml
+    from pixel_adapt.files.yaml_files import parse_yaml
 
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from error
+    return parse_yaml(text, origin)

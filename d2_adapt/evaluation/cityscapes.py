@@ -2,6 +2,8 @@
 
 import copy
 import warnings
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ from d2_adapt.evaluation.evaluator import MaskEvaluator
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.masks import read_mask
 from pixel_adapt.runs.record import Scores
+from pixel_adapt.scores.resampling import Detections, image_weights, mean_percent, stored
 
+MIN_PIXELS = official.args.minRegionSizes[0]
 VOID_IDS = [label.id for label in labels if label.ignoreInEval and label.id >= 0]
 
 
@@ -76,7 +80,48 @@ class CityscapesMaskEvaluator(MaskEvaluator):
             if not np.isnan(figures["ap"])
         }
         overall = {"AP": 100 * float(averages["allAp"]), "AP50": 100 * float(averages["allAp50%"])}
-        return {"metric": "Cityscapes mAP", "main": "AP", **overall, "classes": classes}
+        resampled = stored(resampled_ap(list(results.values()), image_weights(len(results))))
+        return {"metric": "Cityscapes mAP", "main": "AP", **overall, "classes": classes, "resampled": resampled}
+
+
+def resampled_ap(images: list[dict[str, Any]], weights: np.ndarray) -> np.ndarray:
+    """For each row of weights on the images. The official script takes no weights, and is too slow to call for each."""
+    rows = []
+    for name, threshold in product(CLASSES, official.args.overlaps):
+        outcomes = [(number, *one) for number, image in enumerate(images) for one in _outcomes(image, name, threshold)]
+        image, score, is_true = np.reshape(outcomes, (-1, 3)).T
+        objects = np.array([sum(map(_counts, image["groundTruth"][name])) for image in images])
+        if objects.any():
+            rows.append(Detections(image.astype(int), score, is_true, objects).cityscapes_ap(weights))
+    return mean_percent(rows)
+
+
+def _outcomes(image: dict[str, Any], name: str, threshold: float) -> Iterator[tuple[float, bool]]:
+    """The confidence of each prediction that is not ignored, and whether it is an object's surest."""
+
+    def overlaps(one: dict[str, Any], other: dict[str, Any]) -> bool:
+        return other["intersection"] / (one["pixelCount"] + other["pixelCount"] - other["intersection"]) > threshold
+
+    for truth in filter(_counts, image["groundTruth"][name]):
+        confidences = sorted(
+            (guess["confidence"] for guess in truth["matchedPred"] if overlaps(truth, guess)), reverse=True
+        )
+        yield from ((confidence, rank == 0) for rank, confidence in enumerate(confidences))
+    for guess in image["prediction"][name]:
+        # A group that is also small counts twice in the official script.
+        ignored = guess["voidIntersection"] + sum(
+            truth["intersection"] * ((truth["instID"] < 1000) + (truth["pixelCount"] < MIN_PIXELS))
+            for truth in guess["matchedGt"]
+        )
+        if (
+            not any(overlaps(guess, truth) for truth in guess["matchedGt"])
+            and ignored / guess["pixelCount"] <= threshold
+        ):
+            yield guess["confidence"], False
+
+
+def _counts(truth: dict[str, Any]) -> bool:
+    return truth["instID"] >= 1000 and truth["pixelCount"] >= MIN_PIXELS
 
 
 def _no_matches() -> dict[str, dict[str, list[dict[str, Any]]]]:

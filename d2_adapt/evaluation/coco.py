@@ -13,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from d2_adapt.datasets.coco import to_rle
 from d2_adapt.evaluation.evaluator import MaskEvaluator
 from pixel_adapt.runs.record import Scores
+from pixel_adapt.scores.resampling import Detections, image_weights, mean_percent, stored
 
 _AP50, _AP75 = 0, 5  # indices of pycocotools' IoU thresholds
 
@@ -50,7 +51,8 @@ class CocoMaskEvaluator(MaskEvaluator):
             }
 
         classes = {self.classes[number]: figures([number]) for number in present}
-        return {"metric": "COCO mask AP", "main": "AP", **figures(present), "classes": classes}
+        resampled = stored(resampled_ap(evaluation, image_weights(len(records))))
+        return {"metric": "COCO mask AP", "main": "AP", **figures(present), "classes": classes, "resampled": resampled}
 
     def _index(self, records: list[dict[str, Any]], items_by_image: list[list[dict[str, Any]]]) -> COCO:
         images, annotations = [], list[dict[str, Any]]()
@@ -71,3 +73,21 @@ class CocoMaskEvaluator(MaskEvaluator):
         index.dataset = {"images": images, "annotations": annotations, "categories": categories}
         index.createIndex()
         return index
+
+
+def resampled_ap(evaluation: COCOeval, weights: np.ndarray) -> np.ndarray:
+    """From pycocotools' matches, for each row of weights on the images."""
+    rows = []
+    for number in evaluation.params.catIds:
+        matches = [one for one in evaluation.evalImgs[number * weights.shape[1] :][: weights.shape[1]] if one]
+        objects = np.zeros(weights.shape[1], int)
+        objects[[one["image_id"] for one in matches]] = [np.sum(one["gtIgnore"] == 0) for one in matches]
+        if not objects.any():
+            continue
+        image = np.concatenate([np.full(len(one["dtScores"]), one["image_id"]) for one in matches])
+        score, found, ignored = (
+            np.hstack([one[key] for one in matches]) for key in ("dtScores", "dtMatches", "dtIgnore")
+        )
+        for is_true, counts in zip(found > 0, ignored == 0, strict=True):
+            rows.append(Detections(image[counts], score[counts], is_true[counts], objects).coco_ap(weights))
+    return mean_percent(rows)

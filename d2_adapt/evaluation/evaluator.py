@@ -33,7 +33,9 @@ class MaskEvaluator(DatasetEvaluator, ABC):
         parts = comm.gather(self._results, dst=0)
         if not comm.is_main_process():
             return {}
-        self.scores = self.score({image_id: result for part in parts for image_id, result in part.items()})
+        results = {image_id: result for part in parts for image_id, result in part.items()}
+        # In the dataset's order, whichever rank had an image, so that all runs redraw the same images.
+        self.scores = self.score({image_id: results[image_id] for image_id in self.records if image_id in results})
         overall = {name: value for name, value in self.scores.items() if isinstance(value, float)}
         return {"segm": overall | {f"AP-{name}": figures["AP"] for name, figures in self.scores["classes"].items()}}
 

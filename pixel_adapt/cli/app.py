@@ -10,10 +10,10 @@ from typer import Argument, Option
 
 import pixel_adapt
 from pixel_adapt import console
-from pixel_adapt.cli import fit
-from pixel_adapt.cli.hosts import run_in_host
+from pixel_adapt.cli import fit, study
 from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
 from pixel_adapt.errors import InputError
+from pixel_adapt.runs.hosts import run_in_host
 from pixel_adapt.runs.record import read_record
 
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
@@ -30,6 +30,8 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(fit.compare)
 app.command("import")(fit.import_generator)
+app.command()(study.study)
+app.command()(study.report)
 
 
 @app.command()

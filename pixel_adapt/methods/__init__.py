@@ -20,6 +20,7 @@ METHODS = {
     "compact": "pixel_adapt.methods.compact.fit:fit_compact",
     "color": "pixel_adapt.methods.color.fit:fit_color",
     "color-plus": "pixel_adapt.methods.color_plus.fit:fit_color_plus",
+    "histogram": "pixel_adapt.methods.histogram.fit:fit_histogram",
     "hsv": "pixel_adapt.methods.hsv.fit:fit_hsv",
 }
 DEFAULT_METHOD = "auto"

@@ -55,7 +55,7 @@ def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable
     """Raise if the folder holds results of other settings. `option` is how the user names the folder."""
     stored = stored_settings(folder)
     if stored is None:
-        ours = (RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "[!.]*.pth")
+        ours = (RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "crops.png", "examples/[01].png", "[!.]*.pth")
         if taken := [path.name for pattern in ours for path in folder.glob(pattern)]:
             raise InputError(
                 f"{folder} holds {first_few(taken, 3)}, which no run of ours wrote. Choose another {option}."

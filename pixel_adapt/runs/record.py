@@ -14,9 +14,11 @@ from pixel_adapt.version import __version__
 
 FORMAT_VERSION = 1
 RECORD_NAME = "run.json"
+LABEL_NAME = "row.json"  # a study's name for the run
 
 Scores = dict[str, Any]
-"""`metric` (its name), `main` (the headline's key), figures in percent, and `classes`: figures by class name."""
+"""`metric` (its name), `main` (the headline's key), figures in percent, `classes` (figures by class name)
+and `resampled` (the headline on redrawn test sets)."""
 
 
 @dataclass(frozen=True)

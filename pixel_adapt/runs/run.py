@@ -12,6 +12,7 @@ from pixel_adapt.adapter import Adapter
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.digests import digest, file_digest
 from pixel_adapt.loading import load
+from pixel_adapt.runs.examples import save_examples
 from pixel_adapt.runs.folder import (
     ADAPTER_NAME,
     BASELINE_WEIGHTS,
@@ -126,6 +127,13 @@ class Run(ABC):
             versions=versions(self.packages),
             timings=self.timings,
         )
+
+    def finish(self, scenario: str, weights: Path, baseline: Path | None) -> None:
+        """Score the trained weights, and write the record last."""
+        record = self.record(scenario, weights, baseline)
+        if self.is_main:
+            record.data["tests"].get("target", {}).update(save_examples(self.folder, self.plan, self.adapter))
+            record.write(self.folder / RECORD_NAME)
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:

@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.atomic import atomic_path
+from pixel_adapt.files.spreadsheets import as_text, write_csv
 
 BORDER_LEVEL = 40  # a fisheye's border has no channel above this, apart from glare
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def fisheye_circle(image: np.ndarray) -> np.ndarray:
@@ -47,7 +46,7 @@ class CoverTable:
         self._header = [
             "image",
             "cloud_cover",
-            *(map(_as_text, classes[1:]) if len(classes) > 2 else ()),
+            *(map(as_text, classes[1:]) if len(classes) > 2 else ()),
             "valid_pixels",
         ]
         self._rows: dict[str, list[str]] = {}
@@ -62,14 +61,8 @@ class CoverTable:
         counts = np.bincount(labels.ravel(), minlength=self._class_count)[: self._class_count]
         clouds = counts[1:] / counts.sum()
         shares = [clouds.sum(), *(clouds if len(clouds) > 1 else ())]
-        self._rows[_as_text(name)] = [_as_text(name), *(f"{share:.4f}" for share in shares), str(counts.sum())]
+        self._rows[as_text(name)] = [as_text(name), *(f"{share:.4f}" for share in shares), str(counts.sum())]
 
     def save(self) -> None:
         if self._rows:
-            with atomic_path(self._path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-                csv.writer(file).writerows([self._header, *self._rows.values()])
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+            write_csv(self._path, [self._header, *self._rows.values()])

@@ -34,3 +34,10 @@ def segmentation_scores(counts: np.ndarray, classes: Sequence[str]) -> dict[str,
     }
     by_class = {classes[n]: {name: float(values[n]) for name, values in figures.items()} for n in seen}
     return {"metric": "Segmentation", "main": "mIoU", **means, "classes": by_class}
+
+
+def resampled_miou(counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From each image's confusion counts, for each row of weights on the images."""
+    hits = counts.diagonal(axis1=1, axis2=2)
+    hits, unions = weights @ hits, weights @ (counts.sum(axis=1) + counts.sum(axis=2) - hits)
+    return 100 * (hits / unions.clip(1)).sum(axis=1) / (unions > 0).sum(axis=1).clip(1)

@@ -15,8 +15,9 @@ from pixel_adapt.runs.shipped_configs import SHIPPED
 from pixel_adapt.settings import read_settings, setting, with_changes
 from pixel_adapt.training.crop_supply import CropSupply, squared_to
 from pixel_adapt.training.game import Game, LoopSettings, as_arrays, follow, placed
+from pixel_adapt.training.layers import CDOD_SIDE, check_crop, parse_layers
 from pixel_adapt.training.machine import Machine
-from pixel_adapt.training.patchgan import CDOD_SIDE, Detail, check_crop, parse_layers, patchgan
+from pixel_adapt.training.patchgan import Detail, patchgan
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pycocotools import mask as mask_util
 
 from d2_adapt import CityscapesMaskEvaluator, CocoMaskEvaluator
 from d2_adapt.datasets.cityscapes import load_cityscapes
+from pixel_adapt.scores.resampling import image_weights
 from pixel_adapt.synthetic.streets import render_street
 
 
@@ -96,3 +97,18 @@ def test_no_useful_prediction_scores_zero(streets, evaluator):
     on_void = instances([np.pad(np.ones((16, 50)), ((80, 0), (0, 142)))], [2], [0.9])
     for output in (instances([], [], []), on_void):
         assert evaluate(evaluator(streets.register()), streets.records, [output] * 8)["AP"] == 0
+
+
+@pytest.mark.parametrize("evaluator", [CityscapesMaskEvaluator, CocoMaskEvaluator])
+def test_a_resampled_score_is_the_metrics_own_on_the_redrawn_images(streets, evaluator):
+    rng, scorer = np.random.default_rng(1), evaluator(streets.register())
+    outputs = [imperfect(record, rng) for record in streets.records]
+    evaluate(scorer, streets.records, outputs)
+    resampled = scorer.scores["resampled"]
+    assert np.std(resampled) > 1
+    for draw, weights in enumerate(image_weights(8)[:3]):
+        drawn = np.repeat(range(8), weights)
+        records = [streets.records[index] | {"image_id": number} for number, index in enumerate(drawn)]
+        scorer.records = {record["image_id"]: record for record in records}
+        expected = evaluate(scorer, records, [outputs[index] for index in drawn])["AP"]
+        assert resampled[draw] == pytest.approx(expected, abs=1e-3)

@@ -96,3 +96,12 @@ def test_each_scenario_trains_through_its_own_adapter_and_tests_on_the_same(conf
     cfg = config("ADAPT.ADAPTER", "blur:1", scenario=scenario)
     assert len(build_mapper(cfg, True).adapter.adapter.stages) == stages
     assert build_mapper(cfg, False).adapter.adapter.describe() == load("camera:F").describe()
+
+
+@pytest.mark.parametrize("device", ["workers", "cpu"])
+def test_a_generator_gives_the_same_pixels_in_workers_and_on_the_training_device(tmp_path, scene, save, resnet, device):
+    records, generator = [{"file_name": str(save(tmp_path / "a.png", scene)), "height": 192, "width": 256}], resnet()
+    mapper = AdaptTrainMapper(True, adapter=generator, device=device, augmentations=[], image_format="RGB")
+    loader = build_detection_train_loader(records, mapper=mapper, total_batch_size=1, num_workers=2)
+    for (sample,) in itertools.islice(loader, 3):
+        assert np.abs(pixels(sample).astype(int) - generator(scene)).max() <= 1

@@ -67,3 +67,11 @@ def test_test_images_are_distorted_by_name_alone(scene):
     here, moved, other = (transform({"img": scene, "img_path": name})["img"] for name in ("a.png", "x/a.png", "b.png"))
     assert np.array_equal(here, moved)
     assert not np.array_equal(here, other)
+
+
+@pytest.mark.parametrize("device", ["workers", "cpu"])
+def test_a_generator_gives_the_same_pixels_in_workers_and_on_the_training_device(scene, resnet, device):
+    generator, samples = resnet(), [{"img": scene[..., ::-1].copy()} for _ in range(3)]
+    transform = PixelAdapt(generator, device=device)
+    for result in torch.utils.data.DataLoader(samples, None, num_workers=2, collate_fn=transform):
+        assert np.abs(result["img"][..., ::-1].astype(int) - generator(scene)).max() <= 1

@@ -21,9 +21,10 @@ from pixel_adapt.scores.texture import dct_matrix
 from pixel_adapt.settings import setting
 from pixel_adapt.training.crop_supply import CropSupply
 from pixel_adapt.training.game import Game, LoopSettings, Reviewed, as_arrays, follow, placed
+from pixel_adapt.training.layers import check_crop, parse_layers
 from pixel_adapt.training.loop import train
 from pixel_adapt.training.machine import Machine
-from pixel_adapt.training.patchgan import Detail, check_crop, discriminator_loss, least_squares, parse_layers, patchgan
+from pixel_adapt.training.patchgan import Detail, discriminator_loss, least_squares, patchgan
 
 CLEARLY_NARROWER = 0.7
 MARGIN = 8  # of a crop, where the generator sees mirrored pixels, is not judged

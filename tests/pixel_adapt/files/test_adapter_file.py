@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import json
 import pickle
 
@@ -89,3 +90,65 @@ def test_any_header_gives_a_working_adapter_or_an_input_error(tmp_path_factory, 
     path = write(tmp_path_factory.getbasetemp() / "fuzzed", FORMAT_1 | {field: value})
     with contextlib.suppress(InputError):
         assert load(path)(np.zeros((9, 9, 3), np.uint8)).shape == (9, 9, 3)
+
+
+NOISE_2 = {"name": "noise", "level": [4, 9], "dark": 0.5, "bright": 1.2, "chroma": 0.6, "grain": 0.7, "chroma_grain": 2}
+CHAIN_2 = {
+    "stages": [
+        {"name": "scale", "level": 0.5},
+        {"name": "fringe", "level": 1, "both": 0.5},
+        {"name": "blur", "level": 1, "corner": 2},
+        {"name": "vignette", "level": 0.2},
+        NOISE_2,
+        {"name": "sharpen", "level": 1, "radius": 2},
+        {"name": "warmth", "level": 0.1, "green": 0.1, "gain": 0.1},
+        {"name": "jpeg", "level": 50, "subsampling": 422, "tables": [9] * 128},
+        {"name": "heif", "level": 30, "effort": 0},
+        {"name": "webp", "level": 50},
+    ]
+}
+RESNET_2 = {"stem": (1, 3, 7, 7), "down0": (2, 1, 3, 3), "down1": (4, 2, 3, 3), "block0a": (4, 4, 3, 3)}
+RESNET_2 |= {"block0b": (4, 4, 3, 3), "up0": (4, 2, 3, 3), "up1": (2, 1, 3, 3), "head": (3, 1, 7, 7)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "shapes"),
+    [
+        ("chain", CHAIN_2, {}),
+        ("histogram", {}, {"quantiles": (2, 3, 33)}),
+        (
+            "sequence",
+            {"parts": [{"kind": "hsv", "parameters": {}}, {"kind": "chain", "parameters": {"stages": [NOISE_2]}}]},
+            {"0.mean": 2, "0.covariance": (2, 2)},
+        ),
+        (
+            "compact",
+            {},
+            {
+                "blur": 1,
+                "steps": (2, 64),
+                "weight0": (24, 25, 1, 1),
+                "weight1": (16, 24, 3, 3),
+                "weight2": (28, 16, 1, 1),
+            }
+            | {"bias0": 24, "bias1": 16, "bias2": 28},
+        ),
+        (
+            "resnet",
+            {"width": 1, "blocks": 1, "norm": "instance", "skip": True, "antialias": False},
+            {f"{name}_weight": shape for name, shape in RESNET_2.items()}
+            | {f"{name}_bias": size for name, size in zip(RESNET_2, (1, 2, 4, 4, 4, 2, 1, 3), strict=True)}
+            | {"skip_taps": 4},
+        ),
+    ],
+)
+def test_format_2_opens_whole(tmp_path, scene, kind, parameters, shapes):
+    adapter = load(write(tmp_path / "a", FORMAT_1 | {"format": 2, "kind": kind, "parameters": parameters}, shapes))
+    assert json.loads(json.dumps(adapter.parameters())) == parameters
+    assert set(adapter.tensors()) == set(shapes)
+    assert adapter(scene, 0).shape == scene.shape
+
+
+def test_a_format_1_chain_keeps_its_fingerprint(tmp_path):
+    text = json.dumps(["chain", FORMAT_1["parameters"], {}], sort_keys=True)
+    assert load(write(tmp_path / "a", FORMAT_1)).fingerprint() == hashlib.sha256(text.encode()).hexdigest()

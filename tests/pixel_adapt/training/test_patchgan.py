@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pixel_adapt import InputError
 from pixel_adapt.generators.resnet import initial_weights
 from pixel_adapt.generators.resnet_adapter import ResnetLayout
-from pixel_adapt.training.patchgan import Conv, check_crop, parse_layers, patchgan, receptive_field
+from pixel_adapt.training.layers import Conv, check_crop, parse_layers, receptive_field, weight_count
+from pixel_adapt.training.patchgan import patchgan
 
 
 def build(layers, norm="instance"):
@@ -30,6 +31,7 @@ def test_table_1_of_the_paper(name, field, millions):
     layers = parse_layers(name)
     assert receptive_field(layers) == field
     assert round(parameter_count(build(layers))[""] / 1e6, 3) == millions
+    assert weight_count(layers) == parameter_count(build(layers))[""]
 
 
 @pytest.mark.parametrize(("name", "count"), [("ESD-A", 136_513), ("sd-a", 663_361), ("BD-A", 2_765_633)])

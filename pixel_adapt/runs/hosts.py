@@ -23,8 +23,8 @@ HOSTS = {
 }
 
 
-def run_in_host(name: str, job: str, arguments: list[str]) -> NoReturn:
-    """Replace this process with the plugin's `job` module."""
+def host_command(name: str, job: str) -> list[str]:
+    """The command that starts the plugin's `job` module."""
     if name not in HOSTS:
         raise unknown_name("host", name, HOSTS)
     host = HOSTS[name]
@@ -32,4 +32,9 @@ def run_in_host(name: str, job: str, arguments: list[str]) -> NoReturn:
         raise InputError(f"This command needs {name}, which is not installed. Install it with: {host.install}")
     if find_spec(host.plugin) is None:
         raise InputError(f"{host.plugin} is not importable. Run `pip install .` in {Path(__file__).parents[2]}.")
-    os.execv(sys.executable, [sys.executable, "-m", f"{host.plugin}.{job}", *arguments])
+    return [sys.executable, "-m", f"{host.plugin}.{job}"]
+
+
+def run_in_host(name: str, job: str, arguments: list[str]) -> NoReturn:
+    """In place of this process."""
+    os.execv(sys.executable, [*host_command(name, job), *arguments])

@@ -1,0 +1,1 @@
+"""The `histogram` method: plain histogram matching, as a control."""

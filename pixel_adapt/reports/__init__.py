@@ -1,0 +1,1 @@
+"""What runs have won, as a page and as tables."""

@@ -1,0 +1,1 @@
+"""A matrix of runs, each started as a process of its host."""
