@@ -58,6 +58,9 @@ def _plots(names: list[str], looks: list[Looks]) -> str:
         detailed.semilogy(frequencies, power[: len(frequencies)], label=f" {name[-40:]}", **style)
         flat.semilogy(frequencies, power[len(frequencies) : 2 * len(frequencies)], **style)
         noise.plot(*_noise_by_brightness(spectra), marker="o", **style)
+    for axes in (detailed, flat):
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
     detailed.set(title="Detailed tiles show blur", xlabel="cycles per pixel", ylabel="luma power")
     flat.set(title="Flat tiles show noise", xlabel="cycles per pixel")
     noise.set(title="Noise against brightness", xlabel="brightness", ylabel="luma σ in the flattest tiles", ylim=0)
@@ -67,9 +70,9 @@ def _plots(names: list[str], looks: list[Looks]) -> str:
 
 def _noise_by_brightness(spectra: list[Spectra]) -> tuple[list[float], list[float]]:
     brightness = np.concatenate([image.brightness for image in spectra])
-    power = np.concatenate([np.exp(image.luma[:, 3:8]).mean(axis=1) - POWER_FLOOR for image in spectra]).clip(0)
+    power = np.concatenate([np.exp(image.luma[:, 4:9]).mean(axis=1) - POWER_FLOOR for image in spectra]).clip(0)
     bins = [
         ((low + high) / 2, power[(brightness >= low) & (brightness < high)]) for low, high in pairwise(BRIGHTNESS_EDGES)
     ]
-    seen = [(middle, float(np.quantile(values, 0.15)) ** 0.5) for middle, values in bins if len(values) >= MIN_TILES]
+    seen = [(middle, float(np.quantile(values, 0.03)) ** 0.5) for middle, values in bins if len(values) >= MIN_TILES]
     return [middle for middle, _ in seen], [sigma for _, sigma in seen]

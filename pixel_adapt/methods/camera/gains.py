@@ -9,7 +9,7 @@ from pixel_adapt.methods.camera.variety import level_quantiles
 
 LOG_FACTORS = np.array([-1.6, -1, -0.5, 0, 0.5, 1, 1.6])
 LOWER_BANDS = np.s_[13:17]  # of flat luma. Scenes disturb them more, and a varying codec less.
-MIN_IMAGES = 4
+MIN_IMAGES = 8
 WIDER = 1.6  # times the spread that scenes alone cause
 MIN_SPREAD = 0.15  # in log σ
 

@@ -18,6 +18,7 @@ TINT_BIN, TINT_BINS = 0.01, (80, 40)  # on each side of grey
 RING_EDGES = (0, 0.35, 0.55, 0.7, 0.85, 1)
 MIN_VIGNETTE, MIN_TINT, MIN_LOG_GAMMA = 0.08, 0.045, 0.15
 TONE_QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+MIN_TONE_IMAGES = 12  # a few scenes can all be dark by chance
 BLACK = 10
 
 
@@ -47,7 +48,7 @@ def find_colour(source: Sequence[Shot], target: Sequence[Shot], vignette: Vignet
     ours, theirs = _lit([_dimmed(shot, vignette) for shot in source]), _lit([shot.thumbnail for shot in target])
     if not (ours and theirs):
         return ()
-    gamma = _gamma(ours, theirs)
+    gamma = _gamma(ours, theirs) if min(len(ours), len(theirs)) >= MIN_TONE_IMAGES else None
     warmth = _warmth(ours, [colours ** (1 / gamma.level) for colours in theirs] if gamma else theirs)
     return tuple(stage for stage in (warmth, gamma) if stage)
 
