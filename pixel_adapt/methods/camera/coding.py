@@ -17,7 +17,7 @@ from pixel_adapt.parallel import map_in_threads
 CERTAIN_JPEG, CERTAIN, CODED = 0.55, 0.77, 0.9
 COMPRESSIONS = (3, 8, 30)
 SCANS: dict[type[Codec], range] = {Heif: range(19, 52, 4), Webp: range(2, 100, 10)}
-FINE_WEBP = range(61, 98, 3)
+NOISY_SCANS: dict[type[Codec], range] = {Webp: range(40, 98, 3), Heif: range(22, 45, 2)}
 FINE_STEPS = {Heif: 1, Webp: 2}
 FORMATS = {"HEIF": Heif, "WEBP": Webp, "JPEG2000": Jpeg2000}
 
@@ -61,7 +61,7 @@ def find_coding(shots: Sequence[Shot], source: Sequence[Shot]) -> Coding:
         return Coding(_with_level(recoder, best, scans[best]))
     if best is Jpeg2000:
         return Coding(Jpeg2000(33), level_is_known=False)
-    return Coding(jpeg if best is Jpeg else _cropped_jpeg(shots) or _fine_webp(recoder))
+    return Coding(jpeg if best is Jpeg else _cropped_jpeg(shots) or _under_noise(shots))
 
 
 def _scan(recoder: Recoder, kind: type[Codec], levels: Sequence[int]) -> np.ndarray:
@@ -105,7 +105,13 @@ def _cropped_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
     return replace(jpeg, subsampling=420, tables=jpeg.tables[:64] * 2)
 
 
-def _fine_webp(recoder: Recoder) -> Webp | None:
-    """Under strong noise it shows no blocks, and its dip is too narrow for the first scan."""
-    dips = np.median(_scan(recoder, Webp, FINE_WEBP), axis=1)
-    return Webp(FINE_WEBP[np.argmax(dips < CERTAIN)]) if dips.min() < CERTAIN else None
+def _under_noise(shots: Sequence[Shot]) -> Codec | None:
+    """Strong noise hides a codec's blocks and narrows its dip. It also makes a few images enough to see that dip."""
+    recoder = Recoder(shots[:3])
+    for kind, levels in NOISY_SCANS.items():
+        dips = np.median(_scan(recoder, kind, levels), axis=1)
+        if dips.min() < CERTAIN:
+            # Half of the true step shows a dip too, and for WebP that is the higher quality.
+            level = levels[np.argmax(dips < CERTAIN)]
+            return kind(level) if kind is Webp else _with_level(recoder, kind, _scan(recoder, kind, SCANS[kind]))
+    return None

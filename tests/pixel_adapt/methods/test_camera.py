@@ -86,6 +86,12 @@ def test_other_codecs_are_told_apart_from_pixels(scenes, spec, tolerance):
     assert {codec.name: codec.level} == pytest.approx(levels(load(spec)), abs=tolerance)
 
 
+@pytest.mark.parametrize(("spec", "tolerance"), [("heif:32", 0), ("webp:85", 3)])
+def test_a_codec_is_found_under_noise_that_hides_its_blocks(scenes, spec, tolerance):
+    codec = codec_of(through(f"noise:45+{spec}", scenes[:3]), scenes[6:9]).codec
+    assert {codec.name: codec.level} == pytest.approx(levels(load(spec)), abs=tolerance)
+
+
 def test_a_header_gives_tables_that_the_pixels_do_not_show(scenes, tmp_path, save):
     steps = list(range(100, 228))
     for number, scene in enumerate(through("blur:3", scenes[:4])):
