@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pixel_adapt import console
@@ -27,6 +28,7 @@ from pixel_adapt.parallel import map_in_threads
 from pixel_adapt.scores.gap import texture
 
 TYPICAL_TRIALS = 400
+ROUGH = 12  # levels between neighbouring pixels. x265 takes three times as long on such noise.
 WIDER_GAP = 1.2
 PIXELS_FOR_SLOW_CODECS = {Heif.name: 3_300_000, Jpeg2000.name: 4_200_000}
 
@@ -68,12 +70,18 @@ def _affordable(coding: Coding, source: list[Shot], target: list[Shot]) -> tuple
     """Fewer crops where the codec is slow; in the target too, since a signature depends on their number."""
     pixels = sum(crop.size // 3 for shot in source for crop in shot.crops)
     share = PIXELS_FOR_SLOW_CODECS.get(coding.codec.name if coding.codec else "", pixels) / pixels
+    if isinstance(coding.codec, Heif) and _roughness(target) > ROUGH:
+        share /= 2
 
     def fewer(shot: Shot) -> Shot:
         count = max(1, round(share * len(shot.crops)))
         return replace(shot, crops=shot.crops[:count], places=shot.places[:count])
 
     return list(map(fewer, source)), list(map(fewer, target))
+
+
+def _roughness(shots: list[Shot]) -> float:
+    return float(np.median([np.abs(np.diff(shot.crops[0][..., 1].astype(int))).mean() for shot in shots]))
 
 
 def _best_chain(
