@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import torch
 
 SLOW_SECONDS = 2.0  # for one image
+LARGE_PIXELS = 6_000_000  # a larger image may take longer in proportion
 PROBE_SIDE = 256
 
 Shapes = dict[str, tuple[int, ...]]
@@ -63,7 +64,7 @@ class GeneratorAdapter(Adapter):
         with _one_at_a_time:
             if not self._may_be_slow or pixels < 4 * PROBE_SIDE**2:
                 return
-            if (seconds := self.seconds_for(pixels)) > SLOW_SECONDS:
+            if (seconds := self.seconds_for(pixels)) > SLOW_SECONDS * max(1, pixels / LARGE_PIXELS):
                 self._may_be_slow = False
                 console.warn(
                     f"This generator needs about {seconds:.0f} s on {self.device} for an image of {pixels / 1e6:.1f} "
