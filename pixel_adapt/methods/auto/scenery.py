@@ -29,13 +29,15 @@ def colour_preset(source: Sequence[Shot], target: Sequence[Shot]) -> str | None:
 
 
 def _tint_axis(shots: Sequence[Shot]) -> tuple[float, np.ndarray]:
-    scatter = np.eye(2) * 1e-3
+    """From the covariance of neighbouring pixels' tints, to which noise adds nothing."""
+    scatter = np.zeros((2, 2))
     for shot in shots:
-        if len(lit := shot.thumbnail[shot.thumbnail.max(axis=2) > BLACK]) > 1:
-            own = np.cov(RGB_TO_YCC[1:] @ lit.T)
-            scatter += own / (own.trace() + 10)
+        tints, is_lit = shot.thumbnail @ RGB_TO_YCC[1:].T, shot.thumbnail.max(axis=2) > BLACK
+        if (both := is_lit[1:] & is_lit[:-1]).sum() > 1:
+            own = np.cov(tints[1:][both].T, tints[:-1][both].T)[:2, 2:]
+            scatter += (own + own.T) / (abs(own.trace()) + 10)
     variances, axes = np.linalg.eigh(scatter)
-    return variances[1] / variances[0], axes[:, 1]
+    return variances[1] / max(variances[0], 1e-3), axes[:, 1]
 
 
 def _layout(thumbnail: np.ndarray) -> np.ndarray:
