@@ -90,7 +90,7 @@ def fit_auto(task: FitTask) -> Adapter:
         minutes = (task.minutes or 0) - (time.monotonic() - started) / 60
         if minutes < MIN_COMPACT_MINUTES or sizes.source_scale * sizes.target_scale != 1:
             notes += [GAP_REMAINS] if sizes.source_scale * sizes.target_scale == 1 else []
-        elif compact := _compact(replace(task, minutes=minutes, preset="default", changes={})):
+        elif compact := _compact(replace(task, minutes=minutes, camera=camera, preset="default", changes={})):
             judge({"compact": compact})
             chosen = "compact" if candidates["compact"].beats(candidates[chosen], False) else chosen
     if chosen == "none" and not (notes or nothing.texture.is_clear or nothing.colour.is_clear):

@@ -119,7 +119,7 @@ class _CompactGan(Game):
 
 def _teacher(task: FitTask) -> Chain:
     """Without the stages that change colour or brightness, which the generator leaves alone."""
-    camera = fit_camera(replace(task, preset="default", changes={"compare": "pixels"}))
+    camera = task.camera or fit_camera(replace(task, preset="default", changes={"compare": "pixels"}))
     return Chain(stage for stage in camera.stages if stage.name not in ("vignette", "warmth", "gamma", "fringe"))
 
 
