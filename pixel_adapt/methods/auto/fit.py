@@ -90,7 +90,7 @@ def fit_auto(task: FitTask) -> Adapter:
         minutes = (task.minutes or 0) - (time.monotonic() - started) / 60
         if minutes < MIN_COMPACT_MINUTES or sizes.source_scale * sizes.target_scale != 1:
             notes += [GAP_REMAINS] if sizes.source_scale * sizes.target_scale == 1 else []
-        elif compact := _compact(replace(task, minutes=minutes, camera=camera, preset="default", changes={})):
+        elif compact := _compact(task, minutes, camera if chosen == "camera" else None):
             judge({"compact": compact})
             chosen = "compact" if candidates["compact"].beats(candidates[chosen], False) else chosen
     if chosen == "none" and not (notes or nothing.texture.is_clear or nothing.colour.is_clear):
@@ -136,9 +136,13 @@ def _cleaner(
     return f"which has {backward.describe()}" if explains else None
 
 
-def _compact(task: FitTask) -> Adapter | None:
+def _compact(task: FitTask, minutes: float, camera: Chain | None) -> Adapter | None:
+    """It would keep the faults of a camera that was turned down, so it then starts from no change."""
+    changes = {} if camera else {"imitation": 0, "adversarial_rate": 0.5}
     try:
-        return method_function("compact")(task)
+        return method_function("compact")(
+            replace(task, minutes=minutes, camera=camera, preset="default", changes=changes)
+        )
     except FitFailed as error:
         console.say(str(error))
         return None
