@@ -19,6 +19,8 @@ def dct_matrix(size: int) -> np.ndarray:
     return (scale * np.cos(np.pi * (position + 0.5) * frequency / size)).astype(np.float32)
 
 
+BLOCK_DCT = np.kron(dct_matrix(8), dct_matrix(8))  # of a flattened 8×8 block, one frequency to a row
+
 # The window keeps low bands from leaking into high ones.
 _hann = np.sin(np.pi * (np.arange(TILE, dtype=np.float32) + 0.5) / TILE) ** 2
 _BASIS = dct_matrix(TILE) * _hann / np.sqrt((_hann**2).mean())

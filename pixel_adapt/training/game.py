@@ -79,6 +79,10 @@ class Game(ABC):
         self.parts[name] = torch.nn.ParameterDict(weights).to(self.machine.device)
         return self.parts[name]
 
+    def average_of(self, weights: Mapping[str, torch.Tensor]) -> Any:
+        """A saved copy of the generator's weights, for `follow` to move."""
+        return self.network("average", {name: value.detach().clone() for name, value in weights.items()})
+
 
 def placed(network: Any, device: torch.device) -> torch.nn.Module:
     """With the channels last in memory, where convolutions are fastest."""

@@ -64,7 +64,7 @@ class TranslationGame(Game):
         ]
         self.randomness = torch.Generator().manual_seed(task.seed)
         self.forward = self.generator("forward")
-        self.average = self.network("average", {k: v.detach().clone() for k, v in self.forward.weights.items()})
+        self.average = self.average_of(self.forward.weights)
 
     def generator(self, name: str) -> Resnet:
         return Resnet(self.layout, self.network(name, initial_weights(self.layout, self.randomness)))

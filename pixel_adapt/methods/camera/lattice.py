@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from pixel_adapt.scores.texture import RGB_TO_YCC, dct_matrix
+from pixel_adapt.scores.texture import BLOCK_DCT, RGB_TO_YCC
 
 BINS_PER_LEVEL = 4
 MAX_COEFFICIENT = 512
@@ -19,7 +19,6 @@ MIN_STEP_EVIDENCE = 10.0  # and at which one step counts as seen
 CHROMA_STRIDES = {420: (2, 2), 422: (1, 2), 444: (1, 1)}
 # A decoder's chroma interpolation, then a mean of two, is the filter (1, 6, 1) / 8. This undoes it.
 _UNDO_INTERPOLATION = (2**0.5 * (8**0.5 - 3) ** np.abs(np.arange(-4, 5))).astype(np.float32)
-_BLOCK_DCT = np.kron(dct_matrix(8), dct_matrix(8)).T
 
 Evidence = np.ndarray
 """64×255: for each coefficient and each step less 1, the log-likelihood ratio of that lattice to none."""
@@ -77,7 +76,7 @@ def _evidence(planes: list[np.ndarray]) -> Evidence:
         return plane[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8).swapaxes(1, 2).reshape(-1, 64)
 
     bins = MAX_COEFFICIENT * BINS_PER_LEVEL
-    coefficients = np.concatenate([blocks(plane) for plane in planes]) @ _BLOCK_DCT
+    coefficients = np.concatenate([blocks(plane) for plane in planes]) @ BLOCK_DCT.T
     magnitudes = np.minimum(np.abs(coefficients) * BINS_PER_LEVEL + 0.5, bins - 1).astype(np.intp)
     counts = np.bincount((magnitudes + np.arange(64) * bins).ravel(), minlength=64 * bins).reshape(64, bins)
     counts = counts.astype(np.float32)

@@ -21,7 +21,7 @@ STARTS = {
     "jpeg": (15, 35, 70),
 }
 # Factors on a first estimate that are worth trying. A codec hides weak noise, so the slope there points nowhere.
-RESCAN = {"blur": (0.6, 0.8, 1.25, 3), "noise": (0.5, 2, 3.5, 6), "jpeg2000": (0.5, 0.8, 1.3, 2), "jpeg": (0.5, 2)}
+RESCAN = {"blur": (0.6, 0.8, 1.25, 3), "noise": (0.5, 2, 3.5, 6), "jpeg": (0.5, 2)}
 ROUGH_IMAGES, SLOPE_IMAGES = 5, 10
 FEW_IMAGES = 30  # in both sets together
 SEVERAL_SCENES = 3  # in each set

@@ -67,7 +67,7 @@ class _ColorGan(Game):
         self.first_stage = second_stage // 2 / self.steps
         self.generator = self.network("generator", self._initial(3, last_scale=0))
         self.discriminator = self.network("discriminator", self._initial(1, last_scale=1))
-        self.average = self.network("average", {name: value.detach().clone() for name, value in self.generator.items()})
+        self.average = self.average_of(self.generator)
         self.generator_step = self.adam("generator_step", self.generator.values())
         self.discriminator_step = self.adam("discriminator_step", self.discriminator.values())
         if machine.rank:

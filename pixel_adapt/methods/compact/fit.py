@@ -17,7 +17,7 @@ from pixel_adapt.methods.compact.adapter import CompactAdapter
 from pixel_adapt.methods.compact.network import STRIDE, generate
 from pixel_adapt.methods.compact.planes import to_ycc
 from pixel_adapt.methods.compact.start import initial_weights
-from pixel_adapt.scores.texture import dct_matrix
+from pixel_adapt.scores.texture import BLOCK_DCT
 from pixel_adapt.settings import setting
 from pixel_adapt.training.crop_supply import CropSupply
 from pixel_adapt.training.game import Game, LoopSettings, Reviewed, as_arrays, follow, placed
@@ -60,7 +60,7 @@ class _CompactGan(Game):
             raise InputError(f"crop must be a multiple of {STRIDE}, not {settings.crop}.")
         camera = _teacher(task) if settings.imitation else Chain([])
         self.weights = self.network("generator", initial_weights(camera, randomness))
-        self.average = self.network("average", {name: value.detach().clone() for name, value in self.weights.items()})
+        self.average = self.average_of(self.weights)
         judge = torch.nn.Sequential(Detail(), patchgan(layers, "none", randomness))
         self.judge = self.parts["judge"] = placed(judge, machine.device)
         self.generator_step = self.adam("generator_step", self.weights.values(), betas=(0.7, 0.99))
@@ -129,7 +129,7 @@ def imitation_loss(ours: Tensor, theirs: Tensor) -> Tensor:
     The batch's halves are two draws for the same crops. Rewarding their distance makes this an energy score, which is
     least for the teacher's amount of noise; a plain distance is least for too little.
     """
-    frequencies = np.kron(dct_matrix(8), dct_matrix(8))[1:].T
+    frequencies = BLOCK_DCT[1:].T
     basis, ring = ours.new_tensor(frequencies), np.hypot(*np.divmod(np.arange(1, 64), 8)).round()[:, None]
     rings = ours.new_tensor((ring == np.unique(ring)) / (ring == np.unique(ring)).sum(axis=0))
 

@@ -19,7 +19,7 @@ from pixel_adapt.files.digests import seed_for
 from pixel_adapt.generators.tiling import padded, run_in_tiles
 from pixel_adapt.methods.compact.adapter import CELL, LEVELS
 from pixel_adapt.methods.compact.planes import blurred, resized, to_rgb, to_ycc
-from pixel_adapt.scores.texture import dct_matrix
+from pixel_adapt.scores.texture import BLOCK_DCT
 
 STRIDE = 16
 REACH = 64
@@ -107,4 +107,4 @@ def _quantised(plane: Tensor, steps: Tensor) -> Tensor:
 
 @cache
 def _block_dct(device: torch.device) -> Tensor:
-    return torch.from_numpy(np.kron(dct_matrix(8), dct_matrix(8))).to(device)
+    return torch.from_numpy(BLOCK_DCT).to(device)
