@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo demo-clouds test lint env env-seg
+.PHONY: demo demo-clouds test lint bench env env-seg
 
 demo: .conda/.installed
 	$(RUN) pixel-adapt study demo.yaml
@@ -19,6 +19,11 @@ lint: .conda/.installed-seg
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+
+# PHOTOS='A B' names two folders of photographs, and PARTS some of the tables.
+bench: .conda/.installed-seg
+	$(PIP) --editable '.[bench]'
+	$(RUN) python -m benchmarks.speed $(PARTS) $(if $(PHOTOS),--photos $(PHOTOS))
 
 env: .conda/.installed
 

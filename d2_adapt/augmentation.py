@@ -7,7 +7,7 @@ from detectron2.data import transforms as T
 
 from pixel_adapt import Adapter
 from pixel_adapt.errors import unknown_name
-from pixel_adapt.loader_adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
 
 
 def is_bgr(image_format: str) -> bool:

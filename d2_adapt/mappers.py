@@ -4,6 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
@@ -13,13 +14,14 @@ from detectron2.utils.file_io import PathManager
 from detectron2.utils.registry import Registry
 
 from d2_adapt.augmentation import is_bgr
+from d2_adapt.cropping import draw_up_to_crop
 from d2_adapt.scenario import training_spec
 from pixel_adapt import Adapter
 from pixel_adapt.errors import unknown_name
 from pixel_adapt.files.image_sets import seed_for_image
 from pixel_adapt.files.images import read_image
 from pixel_adapt.files.masks import read_mask
-from pixel_adapt.loader_adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
 
 MAPPER_REGISTRY = Registry("ADAPT_MAPPER")
 MAPPER_REGISTRY.__doc__ = "Classes called as `cls(cfg, is_train)`, named by ADAPT.TRAIN_MAPPER and ADAPT.TEST_MAPPER."
@@ -42,19 +44,21 @@ class _AdaptMapper(DatasetMapper):
     def __init__(self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", **kwargs: Any) -> None:
         super().__init__(is_train, **kwargs)
         self.adapter = LoaderAdapter(adapter, bgr=False, device=device)
-        self._channel_step = -1 if is_bgr(self.image_format) else 1
+        self._is_bgr = is_bgr(self.image_format)
 
     def seed(self, file_name: str) -> int:
         raise NotImplementedError
 
     def __call__(self, dataset_dict: dict[str, Any]) -> dict[str, Any]:
         sample = copy.deepcopy(dataset_dict)
-        rgb = read_image(_local(sample["file_name"]))
+        rgb = read_image(path := _local(sample["file_name"]))
         detection_utils.check_image_size(sample, rgb)
-        view = T.AugInput(self.adapter(rgb, self.seed(sample["file_name"]))[..., :: self._channel_step])
+        seed = self.seed(sample["file_name"])
+        steps, kept = draw_up_to_crop(self.augmentations.augs, rgb.shape)
+        view = T.AugInput(self._in_format(self.adapter(rgb, seed, kept, str(path))))
         if "sem_seg_file_name" in sample:
             view.sem_seg = read_mask(_local(sample.pop("sem_seg_file_name")))[0].astype(np.uint8)
-        geometry = self.augmentations(view)
+        geometry = T.AugmentationList(steps)(view)
         shape = view.image.shape[:2]
         sample["image"] = torch.from_numpy(view.image.transpose(2, 0, 1).copy())
         if view.sem_seg is not None:
@@ -65,6 +69,10 @@ class _AdaptMapper(DatasetMapper):
             self._transform_annotations(sample, geometry, shape)
         sample.pop("annotations", None)
         return sample
+
+    def _in_format(self, rgb: np.ndarray) -> np.ndarray:
+        # A reversed view, as the stock reader gives, makes the resize that follows much slower.
+        return cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR) if self._is_bgr else rgb
 
 
 @MAPPER_REGISTRY.register()

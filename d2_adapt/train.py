@@ -16,6 +16,7 @@ from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.runs.host_log import log_to_file
 from pixel_adapt.runs.results_table import print_results
+from pixel_adapt.training.processes import join_torchrun
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -25,12 +26,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         check_settings(cfg)
         if args.num_gpus * args.num_machines > 1 and args.num_gpus > torch.cuda.device_count():
             raise InputError(f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}. Lower it.")
+        join_torchrun(cfg.MODEL.DEVICE.startswith("cuda"))
+        if comm.get_world_size() > 1 and args.num_gpus * args.num_machines > 1:
+            raise InputError("torchrun has started the processes already. Leave out --num-gpus and --num-machines.")
     launch(_run_rank, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, (cfg, args))
 
 
 def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
     with console.command(), log_to_file(None):
         console.set_visible(comm.is_main_process())
+        if cfg.SOLVER.IMS_PER_BATCH % comm.get_world_size() and not (cfg.SOLVER.REFERENCE_WORLD_SIZE or args.eval_only):
+            raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} processes.")
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
         # A config's MODEL.WEIGHTS is where training starts. Only one typed beside --eval-only is meant to be scored.
         needs_weights = not args.eval_only or ("MODEL.WEIGHTS" in args.pairs[::2] and not args.resume)

@@ -18,6 +18,7 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import PreviewHook, ProgressHook, WatchedLoader
 from d2_adapt.mappers import build_mapper
+from d2_adapt.processes import ddp_on_any_device
 from d2_adapt.weights import Checkpointer
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
@@ -55,7 +56,8 @@ class AdaptTrainer(DefaultTrainer):
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
         seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
-        super().__init__(cfg)
+        with ddp_on_any_device():
+            super().__init__(cfg)
         self.checkpointer.load(str(checkpoint or cfg.MODEL.WEIGHTS), checkpointables=None if checkpoint else [])
         self.start_iter = done
 

@@ -8,7 +8,7 @@ from mmseg_adapt.checkpoints import SafeCheckpointHook
 from mmseg_adapt.datasets import HYTADataset, MaskFolderDataset, SWIMSEGDataset, SyntheticSkyDataset, WSISEGDataset
 from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.metric import ClassScoresMetric
-from mmseg_adapt.transforms import LoadClassMask, LoadUprightImage, PixelAdapt
+from mmseg_adapt.transforms import LoadClassMask, LoadUprightImage, PixelAdapt, PixelAdaptCrop
 
 __all__ = [
     "ClassScoresMetric",
@@ -17,6 +17,7 @@ __all__ = [
     "LoadUprightImage",
     "MaskFolderDataset",
     "PixelAdapt",
+    "PixelAdaptCrop",
     "PreviewHook",
     "ProgressHook",
     "QuickResumeHook",

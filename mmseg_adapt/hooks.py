@@ -1,4 +1,4 @@
-"""Hooks for previews, progress and resuming."""
+"""Hooks for adapting on the device, previews, progress and resuming."""
 
 from contextlib import ExitStack
 from itertools import chain, repeat
@@ -13,7 +13,18 @@ from mmseg.registry import HOOKS
 
 from pixel_adapt import console
 from pixel_adapt.files.class_masks import IGNORE
+from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runs.previews import save_preview
+
+
+class BatchAdapterHook(Hook):
+    priority = "VERY_HIGH"  # before the hooks that look at the batch
+
+    def __init__(self, adapter: BatchAdapter) -> None:
+        self._adapter = adapter
+
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        data_batch["inputs"] = self._adapter(data_batch["inputs"])
 
 
 @HOOKS.register_module()
@@ -30,8 +41,8 @@ class PreviewHook(Hook):
         for index, (image, sample) in enumerate(
             zip(data_batch["inputs"][: self.count], data_batch["data_samples"], strict=False)
         ):
-            labels = sample.gt_sem_seg.data[0].numpy()
-            pixels = image.numpy()[::-1].transpose(1, 2, 0).clip(0, 255).astype(np.uint8, order="C")
+            labels = sample.gt_sem_seg.data[0].cpu().numpy()
+            pixels = image.cpu().numpy()[::-1].transpose(1, 2, 0).clip(0, 255).astype(np.uint8, order="C")
             save_preview(Path(runner.work_dir, "previews"), runner.iter, index, pixels, labels * (labels != IGNORE))
 
 

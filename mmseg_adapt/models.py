@@ -9,6 +9,7 @@ import torch
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.device import get_device
+from mmengine.dist import all_gather_object, get_rank, get_world_size
 from mmengine.model import revert_sync_batchnorm
 from mmseg.registry import DATASETS, MODELS
 
@@ -46,15 +47,17 @@ def load_model(cfg: Config, path: Path, needed: tuple[str, ...] = ("backbone.", 
 
 
 def score_model(cfg: Config, model: Any, tests: Mapping[str, TestSet[Dataset]], title: str) -> dict[str, Scores]:
+    """Scores by role. Every rank must call it, and takes its share of the images."""
     scores = {}
     for role, test in tests.items():
         dataset = DATASETS.build(test_dataset(cfg, test))
-        metric = ClassScoresMetric()
+        metric, own = ClassScoresMetric(), range(get_rank(), len(dataset), get_world_size())
         metric.dataset_meta = dataset.metainfo
-        for index in console.track(range(len(dataset)), f"Scoring {title} on {role} images", len(dataset)):
+        for index in console.track(own, f"Scoring {title} on {role} images", len(own)):
             with torch.no_grad():
                 metric.process(None, [sample.to_dict() for sample in model.test_step(pseudo_collate([dataset[index]]))])
-        scores[role] = metric.scores(metric.results)
+        parts = all_gather_object(metric.results)
+        scores[role] = metric.scores([parts[n % len(parts)][n // len(parts)] for n in range(len(dataset))])
     return scores
 
 

@@ -3,10 +3,12 @@
 import copy
 import secrets
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.dist import all_gather_object, barrier, get_world_size, is_main_process
 
 from mmseg_adapt.models import load_model, score_model, with_class_count
 from mmseg_adapt.pipelines import step_name
@@ -50,9 +52,8 @@ class SegmentationRun(Run):
         mask = valid_region_file(cfg)
         self.region = read_valid_region(mask) if mask else None
         seed = cfg.get("randomness", {}).get("seed")
-        super().__init__(
-            make_plan(cfg), Path(cfg.work_dir).expanduser(), secrets.randbits(31) if seed is None else seed
-        )
+        seed = all_gather_object(secrets.randbits(31))[0] if seed is None else seed
+        super().__init__(make_plan(cfg), Path(cfg.work_dir).expanduser(), seed, is_main_process())
         self.cfg = copy.deepcopy(cfg)
         self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes))
 
@@ -78,39 +79,41 @@ class SegmentationRun(Run):
     def score(self, weights: Path, title: str) -> dict[str, Scores]:
         return score_model(self.cfg, load_model(self.cfg, weights), self.plan.tests, title)
 
+    def synchronize(self) -> None:
+        barrier()
+
     def check_checkpoint(self) -> None:
         iterations_done(self.cfg, self.folder)
 
     def _train(self, spec: str, training: dict[str, Any]) -> None:
         cfg, scenario = self.cfg, self.cfg.adapt.scenario
         final, baseline = self.folder / FINAL_WEIGHTS, self.folder / BASELINE_WEIGHTS
-        write_text(self.folder / CONFIG_NAME, cfg.pretty_text)
-        (self.folder / REGION_NAME).unlink(missing_ok=True)
-        if self.region is not None:
-            write_png(self.folder / REGION_NAME, self.region)
+        if self.is_main:
+            write_text(self.folder / CONFIG_NAME, cfg.pretty_text)
+            (self.folder / REGION_NAME).unlink(missing_ok=True)
+            if self.region is not None:
+                write_png(self.folder / REGION_NAME, self.region)
         is_compared = scenario != "baseline" and cfg.adapt.train_baseline
-        entry = cache_entry("baselines", [training, self.plan.source.digest], ".pth")
+        # The loader's batch size is each process's own.
+        entry = cache_entry("baselines", [training, self.plan.source.digest, get_world_size()], ".pth")
         if is_compared:
-            with self.timed("baseline_training"), entry_lock(entry):
-                if not entry.exists():
-                    train(
-                        cfg,
-                        entry.with_suffix(""),
-                        self.plan.source,
-                        "",
-                        self.seed,
-                        "Training the baseline",
-                        None,
-                        entry,
-                    )
-                    shutil.rmtree(entry.with_suffix(""))
-            _copy(entry, baseline)
+            with self.timed("baseline_training"):
+                self._train_baseline(entry, baseline)
         with self.timed("training"):
             watched = next(iter(self.plan.tests.values()), None)
             train(cfg, self.folder, self.plan.train, spec, self.seed, f"Training the {scenario} model", watched, final)
-        if scenario == "baseline" and not entry.exists():
+        if scenario == "baseline" and self.is_main and not entry.exists():
             _copy(final, entry)
         self.finish(scenario, final, baseline if is_compared else None)
+
+    def _train_baseline(self, entry: Path, copy_to: Path) -> None:
+        work = entry.with_suffix("")
+        with entry_lock(entry) if self.is_main else nullcontext():
+            if not all_gather_object(entry.exists())[0]:
+                train(self.cfg, work, self.plan.source, "", self.seed, "Training the baseline", None, entry)
+            if self.is_main:
+                shutil.rmtree(work, ignore_errors=True)
+                _copy(entry, copy_to)
 
 
 def _copy(source: Path, destination: Path) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mmengine.config import DictAction
+from mmengine.device import get_device
+from mmengine.dist import init_dist, is_main_process
 
 from mmseg_adapt.config import load_config
 from mmseg_adapt.host import quiet_host
@@ -13,12 +15,15 @@ from mmseg_adapt.run import SegmentationRun
 from pixel_adapt import InputError, console
 from pixel_adapt.runs.record import RunRecord
 from pixel_adapt.runs.results_table import print_results
+from pixel_adapt.training.processes import join_torchrun
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     args = _parser().parse_args(arguments)
     with console.command():
         with quiet_host():
+            _join_processes(args.launcher)
+            console.set_visible(is_main_process())
             cfg = load_config(args.config, args.cfg_options | args.json_options)
             # A config's load_from is where training starts. Only one typed beside --eval-only is meant to be scored.
             needs_weights = not args.eval_only or ("load_from" in args.cfg_options and not args.resume)
@@ -29,8 +34,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 record, place = run.evaluate(weights, cfg.to_dict())
             else:
                 record, place = run.train(weights, args.resume), run.folder
-        if record:
+        if record and run.is_main:
             print_results(record, place, "configs/own/clouds.py", "docs/your-skies.md")
+
+
+def _join_processes(launcher: str) -> None:
+    """MMEngine's own start-up demands CUDA, and torchrun needs none of it."""
+    if launcher in ("slurm", "mpi"):
+        init_dist(launcher)
+    join_torchrun(get_device() == "cuda")
 
 
 def _find_weights(name: object) -> Path | None:
@@ -50,6 +62,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--json-options", type=json.loads, default={}, metavar="JSON", help="the same as one object, for programs"
     )
+    parser.add_argument(
+        "--launcher", choices=("none", "pytorch", "slurm", "mpi"), default="none", help="torchrun is found without it"
+    )
+    parser.add_argument("--local_rank", "--local-rank", help=argparse.SUPPRESS)  # torch.distributed.launch adds it
     return parser
 
 

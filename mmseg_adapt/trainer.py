@@ -3,21 +3,24 @@
 import copy
 import secrets
 from pathlib import Path
+from typing import Any
 
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
+from mmengine.dist import barrier, is_distributed, is_main_process
 from mmengine.runner import Runner
 
 from mmseg_adapt.checkpoints import SafeCheckpointHook, read_checkpoint
-from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.hooks import BatchAdapterHook, PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.models import test_dataset
-from mmseg_adapt.pipelines import with_adapter
+from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import atomic_path
 from pixel_adapt.files.digests import seed_for
+from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runs.folder import last_checkpoint
 from pixel_adapt.runs.plan import TestSet
 
@@ -56,7 +59,9 @@ def train(
         cfg.visualizer.name = cfg.experiment_name
     # With `done` in the seed, a resumed run does not repeat its start.
     cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
-    cfg.train_dataloader.dataset = data.with_pipeline(with_adapter(cfg.train_pipeline, spec, device=cfg.adapt.device))
+    on_device = BatchAdapter.of(spec or "identity", True, cfg.adapt.device)
+    pipeline = with_training_adapter(cfg.train_pipeline, "" if on_device else spec, cfg.adapt.device)
+    cfg.train_dataloader.dataset = data.with_pipeline(pipeline)
     cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = (
         None
     )
@@ -64,12 +69,18 @@ def train(
         sampler = {"type": "DefaultSampler", "shuffle": False}
         cfg.val_dataloader = {"batch_size": 1, "sampler": sampler, "dataset": test_dataset(cfg, watched)}
         cfg.val_cfg, cfg.val_evaluator = {}, {"type": "ClassScoresMetric"}
+    if is_distributed():
+        cfg.launcher = "pytorch"
+        if get_device() == "cpu":
+            cfg.model_wrapper_cfg = {"device_ids": None}
     runner, progress = Runner.from_cfg(cfg), ProgressHook(title)
-    if get_device() == "cpu":
+    if get_device() == "cpu" and not is_distributed():
         # CPU convolutions and norms are much faster in this layout, and their results are the same.
         runner.model.to(memory_format=torch.channels_last)
     for hook in (SafeCheckpointHook(), PreviewHook(cfg.adapt.preview_interval), progress):
         runner.register_hook(hook)
+    if on_device:
+        runner.register_hook(BatchAdapterHook(on_device))
     if done:
         runner.register_hook(QuickResumeHook())
     try:
@@ -78,9 +89,13 @@ def train(
         raise InputError(f"{title} diverged at iteration {runner.iter}. Lower optim_wrapper.optimizer.lr.") from None
     finally:
         progress.close()
+    if is_main_process():
+        palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
+        _save(getattr(model, "module", model), {"classes": data.classes, "palette": palette}, to)
+    barrier()
+
+
+def _save(model: torch.nn.Module, dataset_meta: dict[str, Any], path: Path) -> None:
     weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
-    palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
-    with atomic_path(to) as partial, partial.open("wb") as file:
-        torch.save(
-            {"state_dict": weights, "meta": {"dataset_meta": {"classes": data.classes, "palette": palette}}}, file
-        )
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        torch.save({"state_dict": weights, "meta": {"dataset_meta": dataset_meta}}, file)

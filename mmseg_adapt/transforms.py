@@ -5,17 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
+from mmcv import imresize
 from mmcv.transforms import BaseTransform
 from mmengine.dist import get_rank
 from mmseg.registry import TRANSFORMS
 from torch.utils.data import get_worker_info
 
+from mmseg_adapt.pipelines import can_fuse
 from pixel_adapt import Adapter, InputError
 from pixel_adapt.files.class_masks import read_classes
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.files.image_sets import seed_for_image
 from pixel_adapt.files.images import read_image
-from pixel_adapt.loader_adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.windows import window_behind
 
 Results = dict[str, Any]
 
@@ -35,7 +39,7 @@ class PixelAdapt(BaseTransform):
         self._rank = get_rank()
 
     def transform(self, results: Results) -> Results:
-        results["img"] = self.adapter(results["img"], self._seed(results))
+        results["img"] = self.adapter(results["img"], self._seed(results), path=results.get("img_path"))
         return results
 
     def _seed(self, results: Results) -> int:
@@ -47,6 +51,41 @@ class PixelAdapt(BaseTransform):
 
     def __repr__(self) -> str:
         return f"PixelAdapt({self.adapter.adapter.describe()})"
+
+
+@TRANSFORMS.register_module()
+class PixelAdaptCrop(PixelAdapt):
+    """Gives what PixelAdapt, a resize and RandomCrop give in turn, but adapts only the pixels that the crop keeps.
+
+    Put it after LoadAnnotations. Needs and changes what those three do.
+    """
+
+    def __init__(
+        self,
+        adapter: str | os.PathLike[str] | Adapter,
+        crop: dict[str, Any],
+        resize: dict[str, Any] | None = None,
+        device: str = "auto",
+    ) -> None:
+        if not can_fuse([step for step in (resize, crop) if step]):
+            raise InputError("PixelAdaptCrop takes a RandomCrop, and a Resize, RandomResize or RandomChoiceResize.")
+        super().__init__(adapter, device=device)
+        self.crop, self.resize = TRANSFORMS.build(crop), resize and TRANSFORMS.build(resize)
+
+    def transform(self, results: Results) -> Results:
+        frame, seed = results["img"], self._seed(results)
+        if self.resize:
+            # One channel stands in for the image, until it is known where the crop falls.
+            results = self.resize(results | {"img": np.zeros(frame.shape[:2], np.uint8)})
+        size, box = results["img"].shape[:2], self.crop.crop_bbox(results)
+        kept = window_behind((slice(*box[:2]), slice(*box[2:])), size, frame.shape)
+        image = self.adapter(frame, seed, kept, results.get("img_path"))
+        if self.resize:
+            fixed = getattr(self.resize, "resize", self.resize)
+            image = imresize(image, size[::-1], interpolation=fixed.interpolation, backend=fixed.backend)
+        results["img"] = image
+        results |= {key: self.crop.crop(results[key], box) for key in ("img", *results.get("seg_fields", []))}
+        return results | {"img_shape": results["img"].shape[:2]}
 
 
 @TRANSFORMS.register_module()

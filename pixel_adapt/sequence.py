@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pixel_adapt.adapter import Adapter
+from pixel_adapt.adapter import Adapter, Window
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.loading import restore
 
@@ -19,9 +19,13 @@ class Sequence(Adapter):
         self.parts = tuple(parts)
 
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
-        for number, part in enumerate(self.parts):
+        return self.apply_to_window(image, seed, np.s_[0 : image.shape[0], 0 : image.shape[1]])
+
+    def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
+        *before, last = self.parts
+        for number, part in enumerate(before):
             image = part.apply(image, seed_for(seed, number))
-        return image
+        return last.apply_to_window(image, seed_for(seed, len(before)), window)
 
     def describe(self) -> str:
         return "; then ".join(part.describe() for part in self.parts)

@@ -1,3 +1,8 @@
+import os
+
+# Albumentations asks PyPI for its latest version when it is imported.
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+
 import numpy as np
 import pytest
 import torch

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from pixel_adapt.adapter import Adapter
+from pixel_adapt.adapter import Adapter, Window
 from pixel_adapt.color.thumbnail import Thumbnail, thumbnail
 
 NODES = 33
@@ -35,6 +35,9 @@ class ColorAdapter(Adapter):
         return self.look(thumbnail(image), np.random.default_rng(seed))
 
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
+        return self.apply_to_window(image, seed, np.s_[:, :])
+
+    def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
         from pixel_adapt.color.lookup import apply_look
 
-        return apply_look(image, self.look_for(image, seed))
+        return apply_look(image, self.look_for(image, seed), window)

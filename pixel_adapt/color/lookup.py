@@ -4,61 +4,87 @@ import cv2
 import numpy as np
 from numba import njit
 
+from pixel_adapt.adapter import Window
 from pixel_adapt.color.look import NODES, Look
 
 _FIELD = 21  # bits for each channel of a packed node: 12 for its value and 8 for the weight
 _UNIT_GAIN = 128
+_RED, _GREEN, _BLUE = 1, NODES, NODES**2  # strides in the table
+_DIAGONAL = _RED + _GREEN + _BLUE
 
 
-def apply_look(image: np.ndarray, look: Look) -> np.ndarray:
+def apply_look(image: np.ndarray, look: Look, window: Window = (slice(None), slice(None))) -> np.ndarray:
     red, green, blue = np.rint(look.table.clip(0, 1) * (255 * 16)).astype(np.int64)
     # One multiplication then weighs all three channels of a node.
     packed = red | green << _FIELD | blue << 2 * _FIELD
     light = np.ones((1, 1)) if look.illumination is None else look.illumination
-    gains = np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8)
-    adapted = np.empty_like(image)
-    rows = (len(image), -1)
-    _look_up(image.reshape(rows), packed, cv2.resize(gains, image.shape[1::-1]), adapted.reshape(rows))
-    return adapted
+    gains = cv2.resize(np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8), image.shape[1::-1])
+    piece, gains = np.ascontiguousarray(image[window]), np.ascontiguousarray(gains[window])
+    return _look_up(piece.reshape(len(piece), -1), packed, gains).reshape(piece.shape)
 
 
 @njit(cache=True, nogil=True)
-def _look_up(source: np.ndarray, table: np.ndarray, gains: np.ndarray, out: np.ndarray) -> None:
-    """A row takes three loops, so that the compiler can vectorise the two that do not touch the table."""
-    width = gains.shape[1]
-    corners, firsts, lasts = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.uint32)
-    middles, mixed = np.empty(width, np.uint32), np.empty(width, np.uint64)
-    diagonal = np.uint64(1 + NODES + NODES**2)
+def _look_up(source: np.ndarray, table: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """A row takes four loops. The compiler vectorises the three that do not touch the table, if each has few arrays."""
+    width, out = gains.shape[1], np.empty_like(source)
+    cells, corners = np.empty(width, np.uint16), np.empty(2 * width, np.uint16)
+    fractions, weights = np.empty((3, width), np.uint8), np.empty(4 * width, np.uint8)
+    mixed = np.empty(width, np.uint64)
     for row in range(len(gains)):
-        levels, gain, result = source[row], gains[row], out[row]
-        for x in range(width):
-            red, green, blue = _place(levels[3 * x]), _place(levels[3 * x + 1]), _place(levels[3 * x + 2])
-            corners[x] = (red >> 8) + (green >> 8) * NODES + (blue >> 8) * NODES**2
-            # Each fraction carries its axis's stride in its low bits, so sorting them needs no branch.
-            red, green, blue = _tagged(red, 1), _tagged(green, NODES), _tagged(blue, NODES**2)
-            firsts[x], lasts[x] = max(red, green, blue), min(red, green, blue)
-            middles[x] = red + green + blue - firsts[x] - lasts[x]
-        for x in range(width):
-            corner, first, last = np.uint64(corners[x]), np.uint64(firsts[x]), np.uint64(lasts[x])
-            most, middle, least = np.int64(first >> 16), np.int64(middles[x] >> 16), np.int64(last >> 16)
-            mixed[x] = (
-                table[corner] * (256 - most)
-                + table[corner + np.uint16(first)] * (most - middle)
-                + table[corner + diagonal - np.uint16(last)] * (middle - least)
-                + table[corner + diagonal] * least
-            )
-        for x in range(width):
-            for channel in range(3):
-                value = np.uint32(np.uint32(mixed[x] >> channel * _FIELD & (1 << _FIELD) - 1) * gain[x] + (1 << 18))
-                result[3 * x + channel] = min(np.uint32(value >> 19), np.uint32(255))
+        _find_cells(source[row], cells, fractions[0], fractions[1], fractions[2])
+        _find_tetrahedra(cells, fractions[0], fractions[1], fractions[2], corners, weights)
+        _mix(table, table[_DIAGONAL:], cells, corners, weights, mixed)
+        _illuminate(mixed, gains[row], out[row])
+    return out
+
+
+@njit
+def _find_cells(levels: np.ndarray, cells: np.ndarray, reds: np.ndarray, greens: np.ndarray, blues: np.ndarray) -> None:
+    for x in range(len(cells)):
+        red, green, blue = _place(levels[3 * x]), _place(levels[3 * x + 1]), _place(levels[3 * x + 2])
+        cells[x] = np.uint16(red >> 8) + np.uint16(green >> 8) * _GREEN + np.uint16(blue >> 8) * _BLUE
+        reds[x], greens[x], blues[x] = np.uint8(red), np.uint8(green), np.uint8(blue)
 
 
 @njit(inline="always")
-def _place(level: int) -> np.int32:
-    """A level's place on an axis of the table, in 256ths of a cell. 255 stays just inside the last cell."""
-    return np.int32((level * ((NODES - 1) * 2**16 // 255)) >> 8)
+def _place(level: int) -> np.uint16:
+    """A level's place among the 32 cells of an axis, in 256ths of a cell. 255 stays just inside the last one."""
+    return np.uint16(np.uint16(level << 5) + np.uint16(level >> 3))
 
 
-@njit(inline="always")
-def _tagged(place: np.int32, stride: int) -> np.int32:
-    return np.int32((place & 255) << 16 | stride)
+@njit
+def _find_tetrahedra(
+    cells: np.ndarray, reds: np.ndarray, greens: np.ndarray, blues: np.ndarray, corners: np.ndarray, weights: np.ndarray
+) -> None:
+    """The two corners besides a cell's first and last, and all four weights. The first weight is stored less one."""
+    for x in range(len(cells)):
+        red, green, blue = reds[x], greens[x], blues[x]
+        most, least = max(red, green, blue), min(red, green, blue)
+        middle = np.uint8(max(min(red, green), min(max(red, green), blue)))
+        first = np.uint16(_GREEN) if green == most else np.uint16(_BLUE)
+        last = np.uint16(_GREEN) if green == least else np.uint16(_RED)
+        corners[2 * x] = cells[x] + (np.uint16(_RED) if red == most else first)
+        corners[2 * x + 1] = cells[x] + _DIAGONAL - (np.uint16(_BLUE) if blue == least else last)
+        weights[4 * x], weights[4 * x + 1] = 255 - most, most - middle
+        weights[4 * x + 2], weights[4 * x + 3] = middle - least, least
+
+
+@njit
+def _mix(
+    table: np.ndarray, far: np.ndarray, cells: np.ndarray, corners: np.ndarray, weights: np.ndarray, mixed: np.ndarray
+) -> None:
+    for x in range(len(cells)):
+        mixed[x] = (
+            table[cells[x]] * (weights[4 * x] + 1)
+            + table[corners[2 * x]] * weights[4 * x + 1]
+            + table[corners[2 * x + 1]] * weights[4 * x + 2]
+            + far[cells[x]] * weights[4 * x + 3]
+        )
+
+
+@njit
+def _illuminate(mixed: np.ndarray, gains: np.ndarray, result: np.ndarray) -> None:
+    for x in range(len(gains)):
+        for channel in range(3):
+            value = np.uint32(np.uint32(mixed[x] >> channel * _FIELD & (1 << _FIELD) - 1) * gains[x] + (1 << 18))
+            result[3 * x + channel] = min(np.uint32(value >> 19), np.uint32(255))

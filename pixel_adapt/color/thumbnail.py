@@ -38,5 +38,9 @@ def thumbnail(image: np.ndarray, region: np.ndarray | None = None) -> Thumbnail:
 
 def shrink(image: np.ndarray) -> np.ndarray:
     """SIDE² evenly spread pixels. They are picked, not averaged, which would invent colours."""
-    rows, columns = (((np.arange(SIDE) + 0.5) * side / SIDE).astype(int) for side in image.shape[:2])
+    rows, columns = map(picked, image.shape[:2])
     return image[rows[:, None], columns].reshape(SIDE * SIDE, *image.shape[2:])
+
+
+def picked(side: int) -> np.ndarray:
+    return ((np.arange(SIDE) + 0.5) * side / SIDE).astype(int)

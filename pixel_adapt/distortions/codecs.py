@@ -2,6 +2,7 @@
 
 import io
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,16 @@ class Codec(Stage):
 
     def reach(self, place: Place) -> float:
         return math.inf
+
+
+class SlowCodec(Codec):
+    """Its encoder takes several times as long as its decoder."""
+
+    @abstractmethod
+    def encode(self, image: np.ndarray) -> bytes: ...
+
+    def __call__(self, image: np.ndarray, seed: int, place: Place) -> np.ndarray:
+        return decode(self.encode(image))
 
 
 @dataclass(frozen=True)
@@ -66,28 +77,26 @@ class Jpeg(Codec):
         if self.options():
             tables = {"qtables": [self.tables[:64], self.tables[64:]]} if self.tables else {}
             subsampling = SUBSAMPLINGS[self.subsampling]
-            return _through_pillow(image, "JPEG", quality=self.level, subsampling=subsampling, **tables)
+            return decode(_encode(image, "JPEG", quality=self.level, subsampling=subsampling, **tables))
         # OpenCV cannot be given tables, but is twice as fast.
         _, coded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, self.level])
         decoded = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
         return cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB, dst=decoded)
 
 
-class Jpeg2000(Codec):
+class Jpeg2000(SlowCodec):
     """Lossy JPEG 2000; the level is the PSNR in dB that the encoder aims for."""
 
     name = "jpeg2000"
     wording = "JPEG 2000 at {} dB"
     limits = (10, 60)
 
-    def __call__(self, image: np.ndarray, seed: int, place: Place) -> np.ndarray:
-        return _through_pillow(
-            image, "JPEG2000", quality_mode="dB", quality_layers=[self.level], irreversible=True, mct=1
-        )
+    def encode(self, image: np.ndarray) -> bytes:
+        return _encode(image, "JPEG2000", quality_mode="dB", quality_layers=[self.level], irreversible=True, mct=1)
 
 
 @dataclass(frozen=True)
-class Heif(Codec):
+class Heif(SlowCodec):
     """HEVC intra coding with 4:2:0 chroma; the level is the fixed quantisation parameter."""
 
     effort: int = setting(6, 0, 9)
@@ -98,17 +107,17 @@ class Heif(Codec):
     limits = (0, 51)
     whole_levels = True
 
-    def __call__(self, image: np.ndarray, seed: int, place: Place) -> np.ndarray:
-        from pillow_heif import register_heif_opener
+    def details(self) -> list[str]:
+        return [f"x265's {X265_PRESETS[self.effort]} preset"] if self.options() else []
 
+    def encode(self, image: np.ndarray) -> bytes:
         _check_sides(image, "HEIF", 16384)
-        register_heif_opener()
         # By default x265 codes an intra frame about 3 QP finer than it is asked to.
         settings = {"x265:qp": str(self.level), "x265:ipratio": "1", "x265:pools": "none", "x265:frame-threads": "1"}
-        return _through_pillow(image, "HEIF", chroma=420, enc_params=settings | {"preset": X265_PRESETS[self.effort]})
+        return _encode(image, "HEIF", chroma=420, enc_params=settings | {"preset": X265_PRESETS[self.effort]})
 
 
-class Webp(Codec):
+class Webp(SlowCodec):
     """Lossy WebP; the level is libwebp's quality."""
 
     name = "webp"
@@ -116,9 +125,9 @@ class Webp(Codec):
     limits = (0, 100)
     whole_levels = True
 
-    def __call__(self, image: np.ndarray, seed: int, place: Place) -> np.ndarray:
+    def encode(self, image: np.ndarray) -> bytes:
         _check_sides(image, "WebP", 16383)
-        return _through_pillow(image, "WEBP", quality=self.level)
+        return _encode(image, "WEBP", quality=self.level)
 
 
 def _check_sides(image: np.ndarray, codec: str, limit: int) -> None:
@@ -126,9 +135,15 @@ def _check_sides(image: np.ndarray, codec: str, limit: int) -> None:
         raise InputError(f"{codec} cannot code a side of {max(image.shape)} pixels. Cut the image to {limit} or less.")
 
 
-def _through_pillow(image: np.ndarray, codec: str, **options: Any) -> np.ndarray:
-    from PIL import Image
+def _encode(image: np.ndarray, codec: str, **options: Any) -> bytes:
+    from pixel_adapt.files.images import Image  # with HEIF registered
 
     coded = io.BytesIO()
     Image.fromarray(image).save(coded, codec, **options)
-    return np.array(Image.open(coded))
+    return coded.getvalue()
+
+
+def decode(code: bytes) -> np.ndarray:
+    from pixel_adapt.files.images import Image
+
+    return np.array(Image.open(io.BytesIO(code)))

@@ -9,6 +9,7 @@ from torch import distributed
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.generators.devices import choose_device
+from pixel_adapt.training.processes import join_torchrun
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -21,8 +22,8 @@ class Machine:
         is_cuda = self.device.type == "cuda"
         if is_cuda:
             torch.cuda.set_device(self.device)
-        if self.size > 1 and not distributed.is_initialized():
-            distributed.init_process_group("nccl" if is_cuda else "gloo")
+        if shared:
+            join_torchrun(is_cuda)
         self.rank = distributed.get_rank() if self.size > 1 else 0
         if precision == "auto":
             precision = ("bf16" if torch.cuda.get_device_capability()[0] >= 8 else "fp16") if is_cuda else "fp32"

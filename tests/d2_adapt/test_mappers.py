@@ -11,6 +11,7 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt import MAPPER_REGISTRY, AdaptAugmentation, AdaptTestMapper, AdaptTrainMapper, build_mapper, prepare
 from pixel_adapt import load
+from pixel_adapt.distortions.chain import Chain
 
 
 def pixels(sample):
@@ -105,3 +106,26 @@ def test_a_generator_gives_the_same_pixels_in_workers_and_on_the_training_device
     loader = build_detection_train_loader(records, mapper=mapper, total_batch_size=1, num_workers=2)
     for (sample,) in itertools.islice(loader, 3):
         assert np.abs(pixels(sample).astype(int) - generator(scene)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [T.RandomCrop("relative", (0.3, 0.4)), T.Resize((90, 90)), T.RandomFlip()],
+        [T.RandomFlip(), T.ResizeScale(0.7, 2, 192, 256), T.FixedSizeCrop((64, 200))],
+        [T.Resize((97, 131)), T.RandomFlip(vertical=True, horizontal=False), T.RandomCrop("absolute", (30, 30))],
+    ],
+)
+def test_a_crop_has_fewer_pixels_adapted_and_the_same_result(tmp_path, scene, save, monkeypatch, steps):
+    record, common = {"file_name": str(save(tmp_path / "a.png", scene))}, {"is_train": True, "image_format": "BGR"}
+    ours = AdaptTrainMapper(adapter="camera:F", augmentations=steps, **common)
+    whole = DatasetMapper(augmentations=[AdaptAugmentation("camera:F", "BGR"), *steps], **common)
+    sizes, apply_at = [], Chain.apply_at
+    monkeypatch.setattr(Chain, "apply_at", lambda *given: sizes.append(given[1].size) or apply_at(*given))
+    for seed in range(10):
+        results = []
+        for mapper in (ours, whole):
+            np.random.seed(seed)
+            results.append(pixels(mapper(record)))
+        assert np.array_equal(*results)
+    assert sum(sizes[::2]) < 0.7 * sum(sizes[1::2])

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 import torch
 from mmengine.config import Config
-from mmengine.dataset import worker_init_fn
+from mmengine.dataset import Compose, worker_init_fn
 from mmseg.registry import DATASETS
 
 from mmseg_adapt import PixelAdapt
+from mmseg_adapt.pipelines import with_adapter, with_training_adapter
 from pixel_adapt import load
+from pixel_adapt.distortions.chain import Chain
 
 USERS_CONFIG = """
 custom_imports = dict(imports=["mmseg_adapt"])
@@ -75,3 +77,28 @@ def test_a_generator_gives_the_same_pixels_in_workers_and_on_the_training_device
     transform = PixelAdapt(generator, device=device)
     for result in torch.utils.data.DataLoader(samples, None, num_workers=2, collate_fn=transform):
         assert np.abs(result["img"][..., ::-1].astype(int) - generator(scene)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "resize",
+    [
+        [],
+        [{"type": "RandomResize", "scale": (256, 192), "ratio_range": (0.5, 2.0), "keep_ratio": True}],
+        [{"type": "Resize", "scale": (150, 150), "backend": "pillow", "interpolation": "lanczos"}],
+        [{"type": "RandomChoiceResize", "scales": [(300, 200), (500, 400)], "interpolation": "bicubic"}],
+    ],
+)
+def test_a_crop_has_fewer_pixels_adapted_and_the_same_result(tmp_path, scene, save, monkeypatch, resize):
+    paths = {"img_path": save(tmp_path / "a.png", scene), "seg_map_path": save(tmp_path / "b.png", scene[..., 0] // 99)}
+    crop = {"type": "RandomCrop", "crop_size": (40, 60), "cat_max_ratio": 0.75}
+    steps = [{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}, *resize, crop]
+    ours, whole = Compose(with_training_adapter(steps, "camera:F", "auto")), Compose(with_adapter(steps, "camera:F"))
+    sizes, apply_at = [], Chain.apply_at
+    monkeypatch.setattr(Chain, "apply_at", lambda *given: sizes.append(given[1].size) or apply_at(*given))
+    for seed in range(10):
+        results = []
+        for pipeline in (ours, whole):
+            np.random.seed(seed)
+            results.append(pipeline(paths | {"seg_fields": [], "reduce_zero_label": False}))
+        np.testing.assert_equal(*results)
+    assert sum(sizes[::2]) < 0.7 * sum(sizes[1::2])

@@ -13,6 +13,7 @@ from pixel_adapt.distortions.processing import Scale
 from pixel_adapt.methods import FitTask
 from pixel_adapt.methods.camera.coding import Coding, find_coding
 from pixel_adapt.methods.camera.crops import Shot, sample_shots
+from pixel_adapt.methods.camera.effort import with_least_effort
 from pixel_adapt.methods.camera.fringes import calibrated, find_fringe
 from pixel_adapt.methods.camera.gains import gain_quantiles
 from pixel_adapt.methods.camera.jpeg_tables import find_jpeg
@@ -104,11 +105,15 @@ def _best_chain(
         guess = search.refine(guess)
     plain, guess = guess, without_needless_stages(search, guess)
     if full := with_extras(search, plain, guess):
-        textures = [texture(shot.crops) for shot in target]
-        simple_gap, full_gap = (simulation.gap(search.knowns.chain(one), textures) for one in (guess, full))
-        # Under a camera that no chain explains, extras can match a few measures at the cost of everything else.
-        if full_gap < WIDER_GAP * simple_gap or search.has_single_scenes:
+        chains = [search.knowns.chain(one) for one in (guess, full)]
+        if search.has_single_scenes or not _widens_gap(simulation, target, *chains):
             guess = without_needless_stages(search, full)
     if not guess and searches[0].gain(search.measures({}), searches[0].measures({})) < SIGNIFICANT:
         search = searches[0]
-    return search.knowns.chain(guess)
+    return with_least_effort(search.knowns.chain(guess), simulation)
+
+
+def _widens_gap(simulation: Simulation, target: list[Shot], simple: Chain, full: Chain) -> bool:
+    """Under a camera that no chain explains, extras can match a few measures at the cost of everything else."""
+    textures = [texture(shot.crops) for shot in target]
+    return simulation.gap(full, textures) >= WIDER_GAP * simulation.gap(simple, textures)

@@ -14,7 +14,7 @@ from pixel_adapt.generators import adapter as generator_adapter
 from pixel_adapt.generators import resnet as resnet_module
 from pixel_adapt.generators.serving import ServedAdapter
 from pixel_adapt.generators.tiling import to_tensor
-from pixel_adapt.loader_adapter import LoaderAdapter
+from pixel_adapt.loaders.adapter import LoaderAdapter
 from pixel_adapt.methods.compact import network, planes
 
 LAYOUTS = [{}, {"antialias": True}, {"norm": "affine"}, {"norm": "none", "skip": True}]

@@ -1,4 +1,4 @@
-"""An adapter as the hosts' data loaders need it."""
+"""An adapter as data loaders need it."""
 
 import multiprocessing
 import os
@@ -7,10 +7,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from pixel_adapt.adapter import Adapter, Window
+from pixel_adapt.adapter import Adapter, Window, check_image
 from pixel_adapt.generators.adapter import GeneratorAdapter
 from pixel_adapt.generators.devices import choose_device
 from pixel_adapt.generators.serving import ServedAdapter
+from pixel_adapt.loaders.coded_images import CodedImages
 from pixel_adapt.loading import load
 
 TYPICAL_PIXELS = 2048 * 1024
@@ -29,13 +30,23 @@ class LoaderAdapter:
         """`device` serves generators: `workers`, or a torch device of this process. `auto` measures and chooses."""
         self.adapter, self.bgr = load(spec), bgr
         self._served = _served(self.adapter, device) if isinstance(self.adapter, GeneratorAdapter) else None
+        self._coded = CodedImages.of(self.adapter)
 
-    def __call__(self, image: np.ndarray, seed: int, window: Window | None = None) -> np.ndarray:
+    def __call__(self, image: np.ndarray, seed: int, kept: Window | None = None, path: str | None = None) -> np.ndarray:
+        """Pixels outside `kept` may stay as they are. With the image's `path`, a slow codec's work is kept."""
         if multiprocessing.parent_process() is not None:
             cv2.setNumThreads(1)
         rgb = _to_rgb(image) if self.bgr else image
-        adapted = self._served(rgb, seed)[window or ...] if self._served else self.adapter(rgb, seed, window)
-        return cv2.cvtColor(adapted, cv2.COLOR_RGB2BGR) if self.bgr else adapted
+        if self._served:
+            adapted = self._served(rgb, seed)
+        elif self._coded and path:
+            adapted = self._coded(check_image(rgb), path)
+        elif kept:
+            adapted = rgb.copy()
+            adapted[kept] = self.adapter(rgb, seed, kept)
+        else:
+            adapted = self.adapter(rgb, seed)
+        return cv2.cvtColor(adapted, cv2.COLOR_RGB2BGR, dst=adapted) if self.bgr else adapted
 
 
 def _served(generator: GeneratorAdapter, device: str) -> Callable[[np.ndarray, int], np.ndarray] | None:

@@ -1,0 +1,1 @@
+"""Speed and memory through each interface, beside the peers. `make bench` runs it."""

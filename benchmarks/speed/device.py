@@ -1,0 +1,58 @@
+"""The on-device paths and GAN training: on a GPU if there is one, and else on the CPU device. It needs no host."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+import pixel_adapt
+from benchmarks.speed.material import Material
+from benchmarks.speed.measuring import row, table, with_ratio
+from pixel_adapt.color.batches import apply_to_batch
+from pixel_adapt.generators.devices import choose_device
+
+BATCH = 4
+
+
+def run(material: Material) -> None:
+    device = choose_device("auto")
+    size = "256×256" if device == "cpu" else "2048×1024"
+    frame, colour = material.frame(size), material.adapters["color-plus"]
+    batch = torch.from_numpy(frame).permute(2, 0, 1).repeat(BATCH, 1, 1, 1).to(device)
+    table(f"On {device}, at {size}", "", "ms a frame", "Mean difference from the CPU's result, in levels")
+
+    def coloured() -> np.ndarray:
+        return apply_to_batch(colour, batch, range(BATCH))[0].permute(1, 2, 0).cpu().numpy()
+
+    row(f"color-plus, {BATCH} at once", _milliseconds(coloured) / BATCH, _difference(coloured(), colour(frame, 0)))
+    for name, generator in {"compact": material.adapters["compact"], "ResNet-9": material.resnet}.items():
+        moved = generator.to(device)
+        row(name, _milliseconds(lambda moved=moved: moved(frame, 0)), _difference(moved(frame, 0), generator(frame, 0)))
+    if device == "cpu":
+        return
+
+    def step_milliseconds(precision: str) -> float:
+        """A longer fit less a shorter one, which leaves out the start."""
+        seconds = []
+        for steps in (50, 250):
+            settings, started = {"steps": steps, "reviews": 1, "precision": precision}, time.perf_counter()
+            pixel_adapt.fit(material.source, material.target, "cyclegan", preset="paper", settings=settings)
+            seconds.append(time.perf_counter() - started)
+        return 1000 * (seconds[1] - seconds[0]) / 200
+
+    table("A step of the paper's CycleGAN", "", "ms")
+    row("fp32", plain := step_milliseconds("fp32"))
+    row("default", with_ratio(step_milliseconds("auto"), plain))
+
+
+def _milliseconds(work: Callable[[], np.ndarray]) -> float:
+    """On the clock. Each result comes back to the CPU, which waits for the device."""
+    work()
+    started = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - started)
+
+
+def _difference(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.abs(first.astype(int) - second).mean())

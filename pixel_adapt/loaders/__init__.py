@@ -1,0 +1,1 @@
+"""Adapters inside data loaders: what both hosts share, and transforms for other libraries."""

@@ -1,0 +1,31 @@
+"""x265's fastest preset is up to 5 times quicker. Under enough noise, its result is as good as another draw."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pixel_adapt.distortions.chain import Chain
+from pixel_adapt.distortions.codecs import Heif
+from pixel_adapt.distortions.sensor import Noise
+from pixel_adapt.methods.camera.simulation import Simulation
+from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.scores.gap import texture
+
+IMAGES = 6
+ALLOWED_LOSS = 0.03  # as a share of all that the camera changes
+
+
+def with_least_effort(camera: Chain, simulation: Simulation) -> Chain:
+    """A chain with no noise keeps its effort, since loaders code each of its images only once."""
+    *before, codec = camera.stages or [None]
+    if not isinstance(codec, Heif) or not any(isinstance(stage, Noise) for stage in before):
+        return camera
+    quick = Chain([*camera.stages[:-1], replace(codec, effort=0)])
+
+    def textures(chain: Chain, redrawn: bool) -> np.ndarray:
+        indices = range(len(simulation.source))[:IMAGES]
+        return np.vstack(list(map_in_threads(lambda n: texture(simulation.crops(chain, n, redrawn)), indices)))
+
+    reference = textures(camera, False)
+    floor, ours, nothing = (np.abs(textures(chain, True) - reference).mean() for chain in (camera, quick, Chain([])))
+    return quick if ours - floor < ALLOWED_LOSS * (nothing - floor) else camera
