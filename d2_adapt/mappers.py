@@ -80,8 +80,10 @@ class AdaptTrainMapper(_AdaptMapper):
     """Applies the scenario's adapter, with new noise for each image, epoch, worker and rank."""
 
     @classmethod
-    def from_config(cls, cfg: CfgNode, is_train: bool = True) -> dict[str, Any]:
-        return super().from_config(cfg, is_train) | {"adapter": training_spec(cfg), "device": cfg.ADAPT.DEVICE}
+    def from_config(cls, cfg: CfgNode, is_train: bool = True, adapter: str | Adapter | None = None) -> dict[str, Any]:
+        """With an `adapter`, the config needs no ADAPT section."""
+        own = {"adapter": adapter} if adapter else {"adapter": training_spec(cfg), "device": cfg.ADAPT.DEVICE}
+        return super().from_config(cfg, is_train) | own
 
     def seed(self, file_name: str) -> int:
         return draw_seed()

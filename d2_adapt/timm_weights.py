@@ -9,6 +9,7 @@ from detectron2.config import CfgNode
 from safetensors.torch import load_file
 
 from pixel_adapt.errors import InputError
+from pixel_adapt.files.torch_files import save_torch
 from pixel_adapt.runs.cache import cache_entry, cached
 
 PREFIX = "timm://"
@@ -36,7 +37,7 @@ def timm_backbone(cfg: CfgNode) -> Path:
     def convert(path: Path) -> None:
         from huggingface_hub import hf_hub_download
 
-        torch.save({"model": renamed(load_file(hf_hub_download(f"timm/{name}", "model.safetensors")))}, path)
+        save_torch(path, {"model": renamed(load_file(hf_hub_download(f"timm/{name}", "model.safetensors")))})
 
     return cached(cache_entry("backbones", name, ".pth"), convert)
 

@@ -11,7 +11,8 @@ from detectron2.utils.file_io import PathManager
 
 from d2_adapt import timm_weights
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.atomic import atomic_path, write_text
+from pixel_adapt.files.atomic import write_text
+from pixel_adapt.files.torch_files import save_torch
 
 
 class Checkpointer(DetectionCheckpointer):
@@ -31,9 +32,7 @@ class Checkpointer(DetectionCheckpointer):
 
 
 def save_weights(model: torch.nn.Module, path: Path, **more: Any) -> None:
-    # Through a Python file, a full disk is an OSError.
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        torch.save({"model": model.state_dict(), **more}, file)
+    save_torch(path, {"model": model.state_dict(), **more})
 
 
 def find_weights(cfg: CfgNode) -> Path | None:

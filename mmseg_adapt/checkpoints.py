@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import CheckpointLoader
 from mmseg.registry import HOOKS
 
 from pixel_adapt import InputError
+from pixel_adapt.files.atomic import atomic_path
 
 _ALLOWED = {
     "collections": {"OrderedDict", "Counter"},
@@ -87,3 +89,12 @@ class SafeCheckpointHook(Hook):
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         for key in ("meta", "message_hub"):
             checkpoint[key] = _plain(checkpoint[key])
+
+
+class AtomicRunner(Runner):
+    """Its checkpoints appear whole or not at all."""
+
+    @master_only
+    def save_checkpoint(self, out_dir: str, filename: str, *arguments: Any, **options: Any) -> None:
+        with atomic_path(Path(out_dir, filename)) as partial:
+            super().save_checkpoint(out_dir, partial.name, *arguments, **options)

@@ -3,23 +3,21 @@
 import copy
 import secrets
 from pathlib import Path
-from typing import Any
 
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import barrier, is_distributed, is_main_process
-from mmengine.runner import Runner
 
-from mmseg_adapt.checkpoints import SafeCheckpointHook, read_checkpoint
+from mmseg_adapt.checkpoints import AtomicRunner, SafeCheckpointHook, read_checkpoint
 from mmseg_adapt.hooks import BatchAdapterHook, PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.models import test_dataset
 from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.atomic import atomic_path
 from pixel_adapt.files.digests import seed_for
+from pixel_adapt.files.torch_files import save_torch
 from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runs.folder import last_checkpoint
 from pixel_adapt.runs.plan import TestSet
@@ -73,7 +71,7 @@ def train(
         cfg.launcher = "pytorch"
         if get_device() == "cpu":
             cfg.model_wrapper_cfg = {"device_ids": None}
-    runner, progress = Runner.from_cfg(cfg), ProgressHook(title)
+    runner, progress = AtomicRunner.from_cfg(cfg), ProgressHook(title)
     if get_device() == "cpu" and not is_distributed():
         # CPU convolutions and norms are much faster in this layout, and their results are the same.
         runner.model.to(memory_format=torch.channels_last)
@@ -91,11 +89,7 @@ def train(
         progress.close()
     if is_main_process():
         palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
-        _save(getattr(model, "module", model), {"classes": data.classes, "palette": palette}, to)
+        state = getattr(model, "module", model).state_dict()
+        weights = {name: value.cpu().contiguous() for name, value in state.items()}
+        save_torch(to, {"state_dict": weights, "meta": {"dataset_meta": {"classes": data.classes, "palette": palette}}})
     barrier()
-
-
-def _save(model: torch.nn.Module, dataset_meta: dict[str, Any], path: Path) -> None:
-    weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        torch.save({"state_dict": weights, "meta": {"dataset_meta": dataset_meta}}, file)

@@ -1,5 +1,6 @@
 """Messages and progress bars on stderr. They are silent until a command turns them on."""
 
+import errno
 import sys
 import time
 import warnings
@@ -41,11 +42,16 @@ def warn(message: str) -> None:
 def command() -> Iterator[None]:
     """Show progress, and end with one message and a non-zero status on an error that the user can fix."""
     set_visible(True)
+    # Pillow warns at half of its limit, which real cameras reach.
+    warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")
     try:
         yield
     except (InputError, OSError) as error:
         # A loader worker's error arrives with its traceback in front of the message.
-        print(f"Error: {str(error).rpartition('errors.InputError: ')[2].rstrip()}", file=sys.stderr)
+        message = str(error).rpartition("errors.InputError: ")[2].rstrip()
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            message += ". Make room for the output and the cache; the same command then carries on."
+        print(f"Error: {message}", file=sys.stderr)
         raise SystemExit(1) from error
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

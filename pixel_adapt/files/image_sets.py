@@ -42,7 +42,7 @@ def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
             continue
         if entry.is_dir():
             yield from _walk(entry.path, ancestors | {real})
-        elif os.path.splitext(entry.name)[1].lower() in IMAGE_SUFFIXES:
+        elif os.path.splitext(entry.name)[1].lower() in IMAGE_SUFFIXES and (entry.is_file() or entry.is_symlink()):
             yield entry.path
 
 

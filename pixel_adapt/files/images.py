@@ -42,8 +42,10 @@ def read_image(path: Path) -> np.ndarray:
         if image.mode == "F":
             raise InputError(f"{path} holds floating-point pixels of unknown range. Save it with 8 or 16 bits.")
         if image.mode.startswith("I"):
-            grey = np.rint(np.asarray(image, np.float32).clip(0, 65535) / 257).astype(np.uint8)
-            return np.stack([grey] * 3, axis=-1)
+            values = np.asarray(image, np.float32)
+            if values.min() < 0 or values.max() > 65535:
+                raise InputError(f"{path} holds signed or 32-bit pixels of unknown range. Save it with 8 or 16 bits.")
+            return np.stack([np.rint(values / 257).astype(np.uint8)] * 3, axis=-1)
         # Pillow warns about a palette with transparency unless it goes through RGBA.
         opaque = image.convert("RGBA") if image.mode == "P" else image
         return np.asarray(opaque if opaque.mode == "RGB" else opaque.convert("RGB"))

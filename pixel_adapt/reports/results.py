@@ -30,6 +30,11 @@ class Result:
         return self.scores[self.scores["main"]]
 
     @property
+    def metric(self) -> str:
+        """The name of `value`."""
+        return self.scores["metric"] if self.scores["main"] in self.scores["metric"] else self.scores["main"]
+
+    @property
     def test_data(self) -> tuple[str, str]:
         """Equal only for the same images and labels under the same noise, which changed after 0.1."""
         is_old = self.test["distortion"] and self.record.versions.get("pixel-adapt", "").startswith("0.1.")

@@ -65,7 +65,7 @@ def sections_of(results: Sequence[Result]) -> list[Section]:
 
 def _subject(result: Result) -> object:
     test = result.test
-    return result.scores["metric"], test["distortion"], test["location"], tuple(result.record.data["classes"])
+    return result.metric, test["distortion"], test["location"], tuple(result.record.data["classes"])
 
 
 def _section(results: list[Result], is_split: bool) -> Section:
@@ -84,9 +84,7 @@ def _section(results: list[Result], is_split: bool) -> Section:
     if first.record.data.get("sample"):
         warnings.append("These are generated sample images.")
     title = first.test["description"]
-    return Section(
-        title[0].upper() + title[1:], first.scores["metric"], first.test["distortion"], results, rows, warnings
-    )
+    return Section(title[0].upper() + title[1:], first.metric, first.test["distortion"], results, rows, warnings)
 
 
 def _row(name: str, own: list[Result], baseline: list[Result] | None, oracle: list[Result] | None) -> Row:

@@ -44,7 +44,10 @@ def last_checkpoint(folder: Path) -> Path | None:
     """The checkpoint that either host saved last, also if the folder has moved since."""
     tag = folder / "last_checkpoint"
     path = folder / (Path(tag.read_text().strip()).name if tag.is_file() else FINAL_WEIGHTS)
-    return path if path.is_file() else None
+    if path.is_file():
+        return path
+    # MMEngine empties the tag before it writes to it, and may be stopped in between.
+    return max(folder.glob("iter_*.pth"), key=lambda one: (len(one.name), one.name), default=None)
 
 
 def has_results(folder: Path) -> bool:

@@ -13,13 +13,22 @@ from pixel_adapt.errors import InputError, unknown_name
 @dataclass(frozen=True)
 class Host:
     plugin: str
-    module: str
-    install: str
+    needs: dict[str, str]
+    """Modules, and how to install each."""
 
 
+_EXTRA = "pip install '.[{}]' in a checkout of pixel-adapt"
 HOSTS = {
-    "detectron2": Host("d2_adapt", "detectron2", "conda install -c conda-forge detectron2"),
-    "mmsegmentation": Host("mmseg_adapt", "mmseg", "make env-seg in a checkout; docs/install.md has other ways"),
+    "detectron2": Host(
+        "d2_adapt",
+        {"detectron2": "conda install -c conda-forge detectron2"}
+        | dict.fromkeys(("cityscapesscripts", "pycocotools"), _EXTRA.format("detectron2")),
+    ),
+    "mmsegmentation": Host(
+        "mmseg_adapt",
+        dict.fromkeys(("mmseg", "mmengine", "ftfy"), _EXTRA.format("mmseg"))
+        | {"mmcv": "conda install -c conda-forge mmcv=2.1, or make env-seg in a checkout of pixel-adapt"},
+    ),
 }
 
 
@@ -28,8 +37,9 @@ def host_command(name: str, job: str) -> list[str]:
     if name not in HOSTS:
         raise unknown_name("host", name, HOSTS)
     host = HOSTS[name]
-    if find_spec(host.module) is None:
-        raise InputError(f"This command needs {name}, which is not installed. Install it with: {host.install}")
+    for module, install in host.needs.items():
+        if find_spec(module) is None:
+            raise InputError(f"This command needs {module}, which is not installed. Install it with: {install}")
     if find_spec(host.plugin) is None:
         raise InputError(f"{host.plugin} is not importable. Run `pip install .` in {Path(__file__).parents[2]}.")
     return [sys.executable, "-m", f"{host.plugin}.{job}"]

@@ -12,8 +12,8 @@ import torch
 from filelock import FileLock, Timeout
 
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.atomic import atomic_path
 from pixel_adapt.files.images import write_png
+from pixel_adapt.files.torch_files import save_torch
 
 
 class WorkFolder:
@@ -47,8 +47,7 @@ class WorkFolder:
             raise InputError(f"{self.checkpoint} is damaged. Delete it, and the fit starts anew.") from error
 
     def write_checkpoint(self, state: Mapping[str, Any]) -> None:
-        with atomic_path(self.checkpoint) as partial, partial.open("wb") as file:
-            torch.save(state, file)
+        save_torch(self.checkpoint, state)
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():

@@ -1,0 +1,27 @@
+"""tests/stored holds an adapter and a record as each release wrote them, from a short run on generated streets."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pixel_adapt import load
+from pixel_adapt.reports.writing import write_report
+from pixel_adapt.runs.record import read_record
+
+RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_a_releases_adapter_and_record_open_whole(folder, scene):
+    stored = json.loads((folder / "run.json").read_bytes())
+    assert {"format": stored["format"]} | vars(read_record(folder)) == stored
+    adapter = load(folder / "adapter.safetensors")
+    assert adapter.summary() == stored["adapter"]
+    assert adapter(scene, 0).std() < scene.std()
+
+
+def test_all_releases_go_into_one_report(tmp_path):
+    write_report(RELEASES, tmp_path, predict=False)
+    runs = json.loads((tmp_path / "report.json").read_bytes())["runs"]
+    assert [run["versions"]["pixel-adapt"] for run in runs] == [folder.name for folder in RELEASES]
