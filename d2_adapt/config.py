@@ -14,6 +14,7 @@ def add_adapt_config(cfg: CfgNode) -> None:
     cfg.ADAPT = CfgNode(
         {
             "SCENARIO": "adapted",
+            "RECIPE": "default",
             "ADAPTER": "",
             "METHOD": DEFAULT_METHOD,
             "PRESET": "default",

@@ -1,47 +1,29 @@
 """Hooks for previews, progress and the run record."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from detectron2.engine import HookBase
 from detectron2.structures import BitMasks, PolygonMasks
 
+from d2_adapt.loader import TrainLoader
 from pixel_adapt import console
 from pixel_adapt.runs.previews import save_preview
-
-Batch = list[dict[str, Any]]
-
-
-class WatchedLoader:
-    """Passes a loader's batches on, and keeps the latest for `PreviewHook`."""
-
-    def __init__(self, loader: Iterable[Batch]) -> None:
-        self._loader = loader
-        self.latest: Batch = []
-
-    def __iter__(self) -> Iterator[Batch]:
-        # Not a generator: workers must start, and take their seeds, as soon as the trainer asks.
-        return map(self._keep, iter(self._loader))
-
-    def _keep(self, batch: Batch) -> Batch:
-        self.latest = batch
-        return batch
 
 
 class PreviewHook(HookBase):
     """Saves the first images of the very batch that the network was fed, with their labels."""
 
-    def __init__(self, loader: WatchedLoader, folder: Path, period: int, bgr: bool, count: int = 2) -> None:
+    def __init__(self, loader: TrainLoader, folder: Path, period: int, bgr: bool, count: int = 2) -> None:
         self._loader, self._folder, self._period, self._bgr, self._count = loader, folder, period, bgr, count
 
     def after_step(self) -> None:
         if self.trainer.iter % self._period:
             return
         for index, sample in enumerate(self._loader.latest[: self._count]):
-            pixels = sample["image"].numpy()[:: -1 if self._bgr else 1].transpose(1, 2, 0).copy()
+            pixels = sample["image"].cpu().numpy()[:: -1 if self._bgr else 1].transpose(1, 2, 0).copy()
             masks = getattr(sample["instances"], "gt_masks", None)
             if isinstance(masks, PolygonMasks):
                 masks = BitMasks.from_polygon_masks(masks, *pixels.shape[:2])

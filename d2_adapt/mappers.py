@@ -22,6 +22,9 @@ from pixel_adapt.files.image_sets import seed_for_image
 from pixel_adapt.files.images import read_image
 from pixel_adapt.files.masks import read_mask
 from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
+from pixel_adapt.runs.recipe import stays_clean
+
+CLEAN_IMAGE = "clean_image"
 
 MAPPER_REGISTRY = Registry("ADAPT_MAPPER")
 MAPPER_REGISTRY.__doc__ = "Classes called as `cls(cfg, is_train)`, named by ADAPT.TRAIN_MAPPER and ADAPT.TEST_MAPPER."
@@ -40,6 +43,11 @@ def build_mapper(cfg: CfgNode, is_train: bool) -> DatasetMapper:
 class _AdaptMapper(DatasetMapper):
     """Takes and gives what DatasetMapper does, whose reader clips 16-bit images and cannot be replaced."""
 
+    clean_share = 0.0
+    """Of the images that skip the adapter."""
+    gives_clean_image = False
+    """Whether each sample also has the image without the adapter, under the same geometry."""
+
     @configurable
     def __init__(self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", **kwargs: Any) -> None:
         super().__init__(is_train, **kwargs)
@@ -55,12 +63,15 @@ class _AdaptMapper(DatasetMapper):
         detection_utils.check_image_size(sample, rgb)
         seed = self.seed(sample["file_name"])
         steps, kept = draw_up_to_crop(self.augmentations.augs, rgb.shape)
-        view = T.AugInput(self._in_format(self.adapter(rgb, seed, kept, str(path))))
+        adapted = rgb if stays_clean(self.clean_share) else self.adapter(rgb, seed, kept, str(path))
+        view = T.AugInput(self._in_format(adapted))
         if "sem_seg_file_name" in sample:
             view.sem_seg = read_mask(_local(sample.pop("sem_seg_file_name")))[0].astype(np.uint8)
         geometry = T.AugmentationList(steps)(view)
         shape = view.image.shape[:2]
-        sample["image"] = torch.from_numpy(view.image.transpose(2, 0, 1).copy())
+        sample["image"] = _as_tensor(view.image)
+        if self.gives_clean_image:
+            sample[CLEAN_IMAGE] = _as_tensor(geometry.apply_image(self._in_format(rgb)))
         if view.sem_seg is not None:
             sample["sem_seg"] = torch.from_numpy(view.sem_seg.astype(np.int64))
         if self.proposal_topk is not None:
@@ -99,6 +110,10 @@ class AdaptTestMapper(_AdaptMapper):
 
     def seed(self, file_name: str) -> int:
         return seed_for_image(file_name)
+
+
+def _as_tensor(image: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(image.transpose(2, 0, 1).copy())
 
 
 def _local(file_name: str) -> Path:

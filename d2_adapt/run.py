@@ -11,7 +11,7 @@ from d2_adapt.config import with_values
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import RunRecordHook
 from d2_adapt.plan import make_plan, with_adapter, with_datasets
-from d2_adapt.scenario import training_spec
+from d2_adapt.scenario import checked_scenario, training_spec
 from d2_adapt.settings import deciding_settings, may_change_on_resume
 from d2_adapt.trainer import AdaptTrainer, iterations_done, run_seed
 from d2_adapt.weights import load_model, save_weights
@@ -41,7 +41,7 @@ class DetectronRun(Run):
             self.cfg = with_adapter(self.cfg, self.plan)
         self.use_adapter(training_spec(self.cfg))
         return self.complete(
-            self.cfg.ADAPT.SCENARIO,
+            checked_scenario(self.cfg),
             deciding_settings(self.cfg, weights),
             lambda key: resume and may_change_on_resume(key),
             lambda: self._train(weights),

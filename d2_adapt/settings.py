@@ -23,11 +23,12 @@ _NO_EFFECT = (
     "TEST.EVAL_PERIOD",
     "ADAPT.PREVIEW_PERIOD",
 )
-# These choose files and adapters, which count by their contents instead.
+# These choose files, adapters and the recipe, which count by their contents instead.
 _PATHS = (
     "MODEL.WEIGHTS",
     "DATASETS.T",
     "ADAPT.SCENARIO",
+    "ADAPT.RECIPE",
     "ADAPT.ADAPTER",
     "ADAPT.METHOD",
     "ADAPT.PRESET",

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.data import build_detection_train_loader
 from detectron2.engine import DefaultTrainer, HookBase, hooks
 from detectron2.solver.build import get_default_optimizer_params, maybe_add_gradient_clipping
 from detectron2.utils import comm
@@ -15,10 +14,12 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.datasets.dataset import Dataset
+from d2_adapt.distillation import Distillation
 from d2_adapt.evaluation.scoring import score_model
-from d2_adapt.hooks import PreviewHook, ProgressHook, WatchedLoader
-from d2_adapt.mappers import build_mapper
+from d2_adapt.hooks import PreviewHook, ProgressHook
+from d2_adapt.loader import TrainLoader
 from d2_adapt.processes import ddp_on_any_device
+from d2_adapt.scenario import checked_scenario
 from d2_adapt.weights import Checkpointer
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
@@ -58,7 +59,11 @@ class AdaptTrainer(DefaultTrainer):
         seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
         with ddp_on_any_device():
             super().__init__(cfg)
-        self.checkpointer.load(str(checkpoint or cfg.MODEL.WEIGHTS), checkpointables=None if checkpoint else [])
+        self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
+        if checked_scenario(cfg).uses_recipe:
+            Distillation(self.checkpointer.model)
+        if checkpoint:
+            self.checkpointer.load(str(checkpoint))
         self.start_iter = done
 
     def train(self) -> None:
@@ -94,8 +99,8 @@ class AdaptTrainer(DefaultTrainer):
         comm.synchronize()
 
     @classmethod
-    def build_train_loader(cls, cfg: CfgNode) -> WatchedLoader:
-        return WatchedLoader(build_detection_train_loader(cfg, mapper=build_mapper(cfg, is_train=True)))
+    def build_train_loader(cls, cfg: CfgNode) -> TrainLoader:
+        return TrainLoader(cfg)
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> Any:

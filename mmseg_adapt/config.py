@@ -15,6 +15,7 @@ from pixel_adapt.runs.shipped_configs import SHIPPED, find_config
 
 ADAPT_DEFAULTS: dict[str, Any] = {
     "scenario": "adapted",
+    "recipe": "default",
     "adapter": "",
     "method": "color-plus",
     "preset": "default",
@@ -63,6 +64,7 @@ def checked_scenario(cfg: Config) -> Scenario:
         has_target_train=bool(target.train),
         has_target_test=bool(target.test),
         spell=str.lower,
+        recipe=adapt.recipe,
     )
     scenario.check()
     return scenario

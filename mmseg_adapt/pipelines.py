@@ -28,15 +28,15 @@ def with_adapter(pipeline: Pipeline, spec: str, **options: Any) -> list[Any]:
     return [*pipeline[:1], *adapt, *pipeline[1:]]
 
 
-def with_training_adapter(pipeline: Pipeline, spec: str, device: str) -> list[Any]:
+def with_training_adapter(pipeline: Pipeline, spec: str, **options: Any) -> list[Any]:
     """As `with_adapter`, but in one step with a resize and a crop that follow the loading."""
     if spec not in ("", "identity") and len(pipeline) > 2 and step_name(pipeline[1]) in _MASK_READERS:
         for end in (3, 4):
             if can_fuse(pipeline[2:end]):
                 steps = dict(zip(("crop", "resize"), reversed(pipeline[2:end]), strict=False))
-                fused = {"type": "PixelAdaptCrop", "adapter": spec, "device": device, **steps}
+                fused = {"type": "PixelAdaptCrop", "adapter": spec, **options, **steps}
                 return [*pipeline[:2], fused, *pipeline[end:]]
-    return with_adapter(pipeline, spec, device=device)
+    return with_adapter(pipeline, spec, **options)
 
 
 def can_fuse(steps: Pipeline) -> bool:

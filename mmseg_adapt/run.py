@@ -10,12 +10,13 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import all_gather_object, barrier, get_world_size, is_main_process
 
+from mmseg_adapt.config import checked_scenario
 from mmseg_adapt.models import load_model, score_model, with_class_count
 from mmseg_adapt.pipelines import step_name
 from mmseg_adapt.plan import make_plan, training_spec, valid_region_file
 from mmseg_adapt.trainer import iterations_done, train
 from pixel_adapt import InputError, console
-from pixel_adapt.files.atomic import atomic_path, write_text
+from pixel_adapt.files.atomic import copy_file, write_text
 from pixel_adapt.files.digests import file_digest
 from pixel_adapt.files.images import write_png
 from pixel_adapt.files.masks import read_valid_region
@@ -70,7 +71,7 @@ class SegmentationRun(Run):
         training[STARTING_WEIGHTS] = weights and file_digest(weights)
         others = {key: flat[key] for key in ("test_pipeline", "adapt.train_baseline")}
         return self.complete(
-            self.cfg.adapt.scenario,
+            checked_scenario(self.cfg),
             training | others | {"the valid region": mask and file_digest(mask)},
             lambda key: resume and key in _MAY_CHANGE_ON_RESUME,
             lambda: self._train(spec, training),
@@ -103,7 +104,7 @@ class SegmentationRun(Run):
             watched = next(iter(self.plan.tests.values()), None)
             train(cfg, self.folder, self.plan.train, spec, self.seed, f"Training the {scenario} model", watched, final)
         if scenario == "baseline" and self.is_main and not entry.exists():
-            _copy(final, entry)
+            copy_file(final, entry)
         self.finish(scenario, final, baseline if is_compared else None)
 
     def _train_baseline(self, entry: Path, copy_to: Path) -> None:
@@ -113,12 +114,7 @@ class SegmentationRun(Run):
                 train(self.cfg, work, self.plan.source, "", self.seed, "Training the baseline", None, entry)
             if self.is_main:
                 shutil.rmtree(work, ignore_errors=True)
-                _copy(entry, copy_to)
-
-
-def _copy(source: Path, destination: Path) -> None:
-    with atomic_path(destination) as partial:
-        shutil.copyfile(source, partial)
+                copy_file(entry, copy_to)
 
 
 def _check_training_settings(cfg: Config) -> None:

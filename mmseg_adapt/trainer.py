@@ -9,7 +9,9 @@ from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import barrier, is_distributed, is_main_process
 
+from mmseg_adapt.averaging import start_averaging, take_averaged_weights
 from mmseg_adapt.checkpoints import AtomicRunner, SafeCheckpointHook, read_checkpoint
+from mmseg_adapt.config import checked_scenario
 from mmseg_adapt.hooks import BatchAdapterHook, PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.models import test_dataset
 from mmseg_adapt.pipelines import with_training_adapter
@@ -21,6 +23,7 @@ from pixel_adapt.files.torch_files import save_torch
 from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runs.folder import last_checkpoint
 from pixel_adapt.runs.plan import TestSet
+from pixel_adapt.runs.recipe import CLEAN_SHARE
 
 
 def iterations_done(cfg: Config, folder: Path) -> int:
@@ -57,8 +60,10 @@ def train(
         cfg.visualizer.name = cfg.experiment_name
     # With `done` in the seed, a resumed run does not repeat its start.
     cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
-    on_device = BatchAdapter.of(spec or "identity", True, cfg.adapt.device)
-    pipeline = with_training_adapter(cfg.train_pipeline, "" if on_device else spec, cfg.adapt.device)
+    uses_recipe = bool(spec) and checked_scenario(cfg).uses_recipe
+    options = {"device": cfg.adapt.device, "clean_share": CLEAN_SHARE if uses_recipe else 0}
+    on_device = BatchAdapter.of(spec or "identity", True, **options)
+    pipeline = with_training_adapter(cfg.train_pipeline, "" if on_device else spec, **options)
     cfg.train_dataloader.dataset = data.with_pipeline(pipeline)
     cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = (
         None
@@ -77,6 +82,8 @@ def train(
         runner.model.to(memory_format=torch.channels_last)
     for hook in (SafeCheckpointHook(), PreviewHook(cfg.adapt.preview_interval), progress):
         runner.register_hook(hook)
+    if uses_recipe:
+        start_averaging(runner, cfg.train_cfg.max_iters)
     if on_device:
         runner.register_hook(BatchAdapterHook(on_device))
     if done:
@@ -87,6 +94,7 @@ def train(
         raise InputError(f"{title} diverged at iteration {runner.iter}. Lower optim_wrapper.optimizer.lr.") from None
     finally:
         progress.close()
+    take_averaged_weights(runner)
     if is_main_process():
         palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
         state = getattr(model, "module", model).state_dict()

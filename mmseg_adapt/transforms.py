@@ -20,6 +20,8 @@ from pixel_adapt.files.image_sets import seed_for_image
 from pixel_adapt.files.images import read_image
 from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
 from pixel_adapt.loaders.windows import window_behind
+from pixel_adapt.runs.recipe import stays_clean
+from pixel_adapt.settings import checked_number
 
 Results = dict[str, Any]
 
@@ -32,14 +34,22 @@ class PixelAdapt(BaseTransform):
     """
 
     def __init__(
-        self, adapter: str | os.PathLike[str] | Adapter, seed_by_name: bool = False, device: str = "auto"
+        self,
+        adapter: str | os.PathLike[str] | Adapter,
+        seed_by_name: bool = False,
+        device: str = "auto",
+        clean_share: float = 0,
     ) -> None:
-        """`seed_by_name` is for test sets: every run then sees the same pixels. `device` is where a generator runs."""
+        """`seed_by_name` is for test sets: every run then sees the same pixels. `device` is where a generator runs.
+
+        `clean_share` of the images skip the adapter.
+        """
         self.adapter, self.seed_by_name = LoaderAdapter(adapter, bgr=True, device=device), seed_by_name
-        self._rank = get_rank()
+        self.clean_share, self._rank = checked_number("clean_share", clean_share, 0, 1), get_rank()
 
     def transform(self, results: Results) -> Results:
-        results["img"] = self.adapter(results["img"], self._seed(results), path=results.get("img_path"))
+        if not stays_clean(self.clean_share):
+            results["img"] = self.adapter(results["img"], self._seed(results), path=results.get("img_path"))
         return results
 
     def _seed(self, results: Results) -> int:
@@ -66,20 +76,21 @@ class PixelAdaptCrop(PixelAdapt):
         crop: dict[str, Any],
         resize: dict[str, Any] | None = None,
         device: str = "auto",
+        clean_share: float = 0,
     ) -> None:
         if not can_fuse([step for step in (resize, crop) if step]):
             raise InputError("PixelAdaptCrop takes a RandomCrop, and a Resize, RandomResize or RandomChoiceResize.")
-        super().__init__(adapter, device=device)
+        super().__init__(adapter, False, device, clean_share)
         self.crop, self.resize = TRANSFORMS.build(crop), resize and TRANSFORMS.build(resize)
 
     def transform(self, results: Results) -> Results:
-        frame, seed = results["img"], self._seed(results)
+        frame, seed = results["img"], None if stays_clean(self.clean_share) else self._seed(results)
         if self.resize:
             # One channel stands in for the image, until it is known where the crop falls.
             results = self.resize(results | {"img": np.zeros(frame.shape[:2], np.uint8)})
         size, box = results["img"].shape[:2], self.crop.crop_bbox(results)
         kept = window_behind((slice(*box[:2]), slice(*box[2:])), size, frame.shape)
-        image = self.adapter(frame, seed, kept, results.get("img_path"))
+        image = frame if seed is None else self.adapter(frame, seed, kept, results.get("img_path"))
         if self.resize:
             fixed = getattr(self.resize, "resize", self.resize)
             image = imresize(image, size[::-1], interpolation=fixed.interpolation, backend=fixed.backend)

@@ -27,7 +27,7 @@ def run(material: Material) -> None:
         ]
         steps = [{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}, *(cropping if crops else [])]
         steps += [{"type": "RandomFlip", "prob": 0.5}, {"type": "PackSegInputs"}]
-        pipeline = Compose(with_training_adapter(steps, adapter, "auto") if adapter else steps)
+        pipeline = Compose(with_training_adapter(steps, adapter) if adapter else steps)
         paths = {"img_path": str(material.frame_file(size)), "seg_map_path": str(labels[size] / "0.png")}
         return lambda _: pipeline(paths | {"reduce_zero_label": False, "seg_fields": []})
 

@@ -10,7 +10,8 @@ distortions:
   camera: [A, B, C, D, E, F]
 methods:
   camera: {method: camera}
-  DAIS: {method: cyclegan, preset: paper, settings: {discriminator: DAIS}}
-  CDOD: {method: cyclegan, preset: paper, settings: {discriminator: CDOD}}
-  SD: {method: cyclegan, preset: paper, settings: {discriminator: SD}}
-  ESD: {method: cyclegan, preset: paper, settings: {discriminator: ESD}}
+  camera, plain: {method: camera, recipe: plain}
+  DAIS: {method: cyclegan, preset: paper, recipe: plain, settings: {discriminator: DAIS}}
+  CDOD: {method: cyclegan, preset: paper, recipe: plain, settings: {discriminator: CDOD}}
+  SD: {method: cyclegan, preset: paper, recipe: plain, settings: {discriminator: SD}}
+  ESD: {method: cyclegan, preset: paper, recipe: plain, settings: {discriminator: ESD}}

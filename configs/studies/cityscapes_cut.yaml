@@ -3,6 +3,6 @@ configs: cityscapes/base_mask_rcnn.yaml
 distortions:
   camera: [A, B, C, D, E, F]
 methods:
-  BD-A: {method: cut, preset: paper, settings: {discriminator: BD-A}}
-  SD-A: {method: cut, preset: paper, settings: {discriminator: SD-A}}
-  ESD-A: {method: cut, preset: paper, settings: {discriminator: ESD-A}}
+  BD-A: {method: cut, preset: paper, recipe: plain, settings: {discriminator: BD-A}}
+  SD-A: {method: cut, preset: paper, recipe: plain, settings: {discriminator: SD-A}}
+  ESD-A: {method: cut, preset: paper, recipe: plain, settings: {discriminator: ESD-A}}

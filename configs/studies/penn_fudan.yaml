@@ -6,5 +6,9 @@ distortions:
   jpeg2000: 27
   heif: 47
   noise: 50
-methods: camera
-minutes_per_run: 4
+methods:
+  camera: {method: camera}
+  camera, plain: {method: camera, recipe: plain}
+recipe_options:
+  SOLVER.MAX_ITER: 230 # takes as long as the 300 of plain fine-tuning
+minutes_per_run: 5.5

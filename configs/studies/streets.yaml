@@ -6,7 +6,8 @@ distortions:
   noise: [20, 50]
 methods:
   camera: {method: camera}
-  compact: {method: compact}
-  SD: {method: cyclegan, settings: {discriminator: SD}}
-  DAIS: {method: cyclegan, settings: {discriminator: DAIS}}
+  camera, plain: {method: camera, recipe: plain}
+  compact: {method: compact, recipe: plain}
+  SD: {method: cyclegan, recipe: plain, settings: {discriminator: SD}}
+  DAIS: {method: cyclegan, recipe: plain, settings: {discriminator: DAIS}}
 minutes_per_run: 2

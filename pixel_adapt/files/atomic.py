@@ -23,6 +23,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def copy_file(source: Path, destination: Path) -> None:
+    with atomic_path(destination) as partial:
+        shutil.copyfile(source, partial)
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8")

@@ -10,27 +10,29 @@ from pixel_adapt.color.look import ColorAdapter
 from pixel_adapt.generators.devices import choose_device
 from pixel_adapt.loaders.adapter import draw_seed
 from pixel_adapt.loading import load
+from pixel_adapt.runs.recipe import stays_clean
 
 
 class BatchAdapter:
     """It comes after the resize and the crop, which a change of colour hardly notices."""
 
-    def __init__(self, adapter: ColorAdapter, bgr: bool, device: str) -> None:
-        self._adapter, self._bgr, self._device = adapter, bgr, choose_device(device)
+    def __init__(self, adapter: ColorAdapter, bgr: bool, device: str, clean_share: float) -> None:
+        self._adapter, self._bgr, self._device, self._clean_share = adapter, bgr, choose_device(device), clean_share
 
     @classmethod
-    def of(cls, spec: str, bgr: bool, device: str) -> "BatchAdapter | None":
+    def of(cls, spec: str, bgr: bool, device: str, clean_share: float = 0) -> "BatchAdapter | None":
         """None if the adapter belongs in the loader."""
         adapter = None if device in ("auto", "workers") else load(spec)
-        return cls(adapter, bgr, device) if isinstance(adapter, ColorAdapter) else None
+        return cls(adapter, bgr, device, clean_share) if isinstance(adapter, ColorAdapter) else None
 
     def __call__(self, images: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         """Each is 3×H×W in levels from 0 to 255. Those of one size are adapted in one pass."""
-        places, adapted = defaultdict(list), list(images)
+        places, adapted = defaultdict(list), [image.to(self._device, non_blocking=True) for image in images]
         for place, image in enumerate(images):
-            places[image.shape].append(place)
+            if not stays_clean(self._clean_share):
+                places[image.shape].append(place)
         for group in places.values():
-            batch = torch.stack([images[place].to(self._device, non_blocking=True) for place in group])
+            batch = torch.stack([adapted[place] for place in group])
             batch = apply_to_batch(self._adapter, self._swapped(batch), [draw_seed() for _ in group])
             for place, image in zip(group, self._swapped(batch), strict=True):
                 adapted[place] = image

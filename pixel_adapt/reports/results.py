@@ -85,9 +85,11 @@ def _row(folder: Path, record: RunRecord) -> str:
         return str(json.loads((folder / LABEL_NAME).read_bytes())["row"])
     if record.scenario != "adapted":
         return record.scenario
+    recipe = ["default recipe"] if record.data.get("recipe") == "default" else []
     if not record.adapter:
-        return "clean fine-tuning"
+        return ", ".join(["clean fine-tuning", *recipe])
     fitting = record.adapter["fitting"] or {}
     preset = [] if fitting.get("preset", "default") == "default" else [fitting["preset"]]
-    details = [record.adapter["method"] or record.adapter["description"], *preset]
-    return f"adapted ({', '.join(details + [f'{key}={value}' for key, value in fitting.get('settings', {}).items()])})"
+    settings = [f"{key}={value}" for key, value in fitting.get("settings", {}).items()]
+    details = [record.adapter["method"] or record.adapter["description"], *preset, *settings, *recipe]
+    return f"adapted ({', '.join(details)})"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,9 +63,26 @@ def sections_of(results: Sequence[Result]) -> list[Section]:
     return sections
 
 
-def _subject(result: Result) -> object:
+def means_of(sections: Sequence[Section]) -> list[Section]:
+    """For each dataset that was scored under several distortions, the rows that have every one of its scores."""
+    means, distorted = [], [result for section in sections if section.distortion for result in section.results]
+    for group in _grouped(distorted, lambda result: _subject(result)[1:]).values():
+        whole = _coverage(group)
+        rows = [own for own in _grouped(group, lambda result: result.row).values() if _coverage(own) == whole]
+        if len(rows) > 1 and len(names := sorted({distortion for distortion, _ in whole})) > 1:
+            mean = _section([result for own in rows for result in own], False)
+            title, flat = f"Mean over {', '.join(names)}", [replace(row, seed_spread=None) for row in mean.rows]
+            means.append(replace(mean, title=title, distortion=None, rows=flat))
+    return means
+
+
+def _coverage(results: list[Result]) -> set[tuple[str, object]]:
+    return {(result.test["distortion"], result.test_data) for result in results}
+
+
+def _subject(result: Result) -> tuple[object, ...]:
     test = result.test
-    return result.metric, test["distortion"], test["location"], tuple(result.record.data["classes"])
+    return test["distortion"], result.metric, test["location"], tuple(result.record.data["classes"])
 
 
 def _section(results: list[Result], is_split: bool) -> Section:

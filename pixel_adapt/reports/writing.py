@@ -13,7 +13,7 @@ from pixel_adapt.files.spreadsheets import write_csv
 from pixel_adapt.pages.page import check_free, write_page
 from pixel_adapt.reports import pictures, tables
 from pixel_adapt.reports.results import find_runs, results_of
-from pixel_adapt.reports.sections import Section, sections_of
+from pixel_adapt.reports.sections import Section, means_of, sections_of
 from pixel_adapt.reports.tables import Table
 
 FORMAT_VERSION = 1
@@ -43,14 +43,16 @@ def write_report(
         (section, pictures.crops(section), pictures.predictions(section) if predict else [])
         for section in console.track(pictured, "Making pictures", len(pictured))
     ]
-    page = {"sections": sections, "drawn": drawn, "plot": pictures.level_plot(sections), "appendix": appendix}
+    means = means_of(sections)
+    shown = [*means, *sections]
+    page = {"sections": shown, "drawn": drawn, "plot": pictures.level_plot(sections), "appendix": appendix}
     write_page(output / "report.html", "report.html", tables=tables, failures=failures, **page)
-    write_text(output / "report.md", _STARTS["md"] + "\n".join(_markdown(sections, appendix, failures)) + "\n")
+    write_text(output / "report.md", _STARTS["md"] + "\n".join(_markdown(shown, appendix, failures)) + "\n")
     write_csv(output / "report.csv", [_CSV_HEADER, *_csv_rows(sections)])
-    summary = {"sections": list(map(_summary, sections)), "failures": failures}
+    summary = {"sections": list(map(_summary, sections)), "means": list(map(_summary, means)), "failures": failures}
     summary["runs"] = [{"folder": str(folder), **asdict(record)} for folder, record in runs.items()]
     write_json(output / "report.json", {"pixel_adapt_report": FORMAT_VERSION, **summary})
-    return [f"{section.title}. {tables.answer(section)}" for section in sections]
+    return [f"{section.title}. {tables.answer(section)}" for section in shown]
 
 
 def check_report_is_free(output: Path) -> None:

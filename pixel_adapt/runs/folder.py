@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.atomic import write_json
+from pixel_adapt.files.atomic import copy_file, write_json, write_text
 from pixel_adapt.runs.record import RECORD_NAME
 
 SETTINGS_NAME = "settings.json"
@@ -48,6 +48,15 @@ def last_checkpoint(folder: Path) -> Path | None:
         return path
     # MMEngine empties the tag before it writes to it, and may be stopped in between.
     return max(folder.glob("iter_*.pth"), key=lambda one: (len(one.name), one.name), default=None)
+
+
+def copy_training(finished: Path, folder: Path) -> None:
+    """So that --resume in `folder` finds the training done. A folder that has a checkpoint of its own keeps it."""
+    if (checkpoint := last_checkpoint(finished)) and not last_checkpoint(folder):
+        for name in (SETTINGS_NAME, BASELINE_WEIGHTS, checkpoint.name):
+            if (finished / name).exists():
+                copy_file(finished / name, folder / name)
+        write_text(folder / "last_checkpoint", checkpoint.name)
 
 
 def has_results(folder: Path) -> bool:

@@ -25,9 +25,11 @@ from pixel_adapt.runs.folder import (
 from pixel_adapt.runs.host_log import log_to_file
 from pixel_adapt.runs.plan import Plan
 from pixel_adapt.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
+from pixel_adapt.runs.scenario import Scenario
 
 STARTING_WEIGHTS = "the starting weights"
 TEST_DATA = "the test data"
+RECIPE = "the recipe"  # absent if it is the plain one
 
 
 class Run(ABC):
@@ -56,11 +58,16 @@ class Run(ABC):
             console.say(f"Adapter for training: {self.adapter.describe()}")
 
     def complete(
-        self, scenario: str, settings: Mapping[str, Any], may_change: Callable[[str], bool], work: Callable[[], None]
+        self,
+        scenario: Scenario,
+        settings: Mapping[str, Any],
+        may_change: Callable[[str], bool],
+        work: Callable[[], None],
     ) -> RunRecord | None:
         """Call `work`, which ends by writing the record, unless the folder holds this very run, finished."""
         settings = {
-            SCENARIO: scenario,
+            SCENARIO: scenario.name,
+            **({RECIPE: scenario.recipe} if scenario.uses_recipe else {}),
             "the training data": [self.plan.source.digest, self.plan.train.digest],
             "the adapter": self.adapter and self.adapter.fingerprint(),
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
@@ -114,6 +121,8 @@ class Run(ABC):
         with self.timed("evaluation"):
             metrics = self.score(weights, "the model")
             baseline_metrics = self.score(baseline, "the baseline") if baseline else {}
+        is_trained_here = weights.parent == self.folder and scenario == "adapted"
+        recipe = (stored_settings(self.folder) or {}).get(RECIPE, "plain") if is_trained_here else None
         return RunRecord(
             host=self.host,
             scenario=scenario,
@@ -123,7 +132,7 @@ class Run(ABC):
             adapter=self.adapter.summary() if self.adapter else None,
             weights=self._describe(weights),
             baseline_weights=self._describe(baseline) if baseline else None,
-            data=self.plan.summary(),
+            data=self.plan.summary() | {"recipe": recipe},
             versions=versions(self.packages),
             timings=self.timings,
         )

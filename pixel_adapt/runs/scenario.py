@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.loading import load
 from pixel_adapt.methods import method_entry
+from pixel_adapt.runs.recipe import RECIPES
 
 SCENARIOS = ("baseline", "oracle", "adapted")
 
@@ -23,6 +24,11 @@ class Scenario:
     has_target_test: bool
     spell: Callable[[str], str]
     """From a lower-case key to the host's spelling."""
+    recipe: str = "default"
+
+    @property
+    def uses_recipe(self) -> bool:
+        return self.name == "adapted" and self.recipe != "plain"
 
     @property
     def needs_fit(self) -> bool:
@@ -42,6 +48,8 @@ class Scenario:
         )
         if self.name not in SCENARIOS:
             raise unknown_name(scenario, self.name, SCENARIOS)
+        if self.recipe not in RECIPES:
+            raise unknown_name(self.spell("adapt.recipe"), self.recipe, RECIPES)
         method_entry(self.method)
         for key, spec in ((adapter, self.adapter), (distortion, self.distortion)):
             try:

@@ -14,14 +14,25 @@ from pixel_adapt.files.digests import digest
 from pixel_adapt.loading import load
 from pixel_adapt.methods import method_entry
 from pixel_adapt.runs.folder import flatten
+from pixel_adapt.runs.recipe import RECIPES
 from pixel_adapt.runs.shipped_configs import find_config
 from pixel_adapt.settings import checked_number, read_settings
 
 MAX_CELLS = 20_000
 BLIND_CAMERA = "blur:0.2..3+noise:1..30+jpeg:30..95"
 BLIND_COLOUR = "warmth:-0.3..0.3+saturation:-0.6..0.4+gamma:0.7..1.4"
-_KEYS = ("configs", "options", "distortions", "methods", "oracle", "controls", "seeds", "minutes_per_run")
-_ROW_KEYS = ("method", "preset", "settings", "adapter", "options")
+_KEYS = (
+    "configs",
+    "options",
+    "recipe_options",
+    "distortions",
+    "methods",
+    "oracle",
+    "controls",
+    "seeds",
+    "minutes_per_run",
+)
+_ROW_KEYS = ("method", "preset", "settings", "adapter", "recipe", "options")
 _HOSTS = {".yaml": "detectron2", ".yml": "detectron2", ".py": "mmsegmentation"}
 
 
@@ -44,6 +55,11 @@ class Cell:
     def folder(self) -> Path:
         names = (self.config.stem, self.distortion or "target", f"{self.row} seed {self.seed}")
         return Path(*map(_as_file_name, names))
+
+    @property
+    def training_key(self) -> object:
+        """Equal for cells that differ in their test images alone, as a row with a given adapter does."""
+        return (self.config, self.row, self.seed) if "adapter" in self.training else self.folder
 
     def arguments(self, output: Path) -> list[str]:
         """For the host's training command."""
@@ -120,16 +136,19 @@ def _rows(values: Mapping[str, Any], host: str) -> dict[str, Mapping[str, Any]]:
     }
     # Segmentation trains every model from the start, so its baseline has had the same training already.
     controls |= {"clean fine-tuning": {"adapter": "identity"}} if is_camera else {}
+    controls = {name: {**row, "recipe": "plain"} for name, row in controls.items()}
+    controls["blind degradation with the recipe"] = controls["blind degradation"] | {"recipe": "default"}
     rows: dict[str, Any] = {}
     for entry in _listed(values.get("methods")):
         rows |= entry if isinstance(entry, Mapping) else {entry: {"method": entry}}
     rows = {str(name): _checked_row(str(name), row) for name, row in rows.items()} or {"adapted": {}}
     if taken := {"baseline", "oracle", *controls} & set(rows):
         raise InputError(f"methods: '{taken.pop()}' is a row that every study has. Choose another name.")
-    rows = {
-        name: {"scenario": "adapted", **row}
-        for name, row in (rows | (controls if _flag(values, "controls") else {})).items()
-    }
+    rows |= controls if _flag(values, "controls") else {}
+    with_recipe = flatten(_section(values.get("recipe_options"), "recipe_options"))
+    for row in rows.values():
+        row["options"] = ({} if row.get("recipe") == "plain" else with_recipe) | row.get("options", {})
+    rows = {name: {"scenario": "adapted", **row} for name, row in rows.items()}
     return ({"oracle": {"scenario": "oracle"}} if _flag(values, "oracle") else {}) | rows
 
 
@@ -142,6 +161,8 @@ def _checked_row(name: str, row: Any) -> dict[str, Any]:
         method_entry(str(row["method"]))
     if "adapter" in row:
         load(str(row["adapter"]))
+    if row.get("recipe", "default") not in RECIPES:
+        raise unknown_name(f"recipe in {name}:", row["recipe"], RECIPES)
     _section(row.get("settings"), f"{name}: settings")
     return row | {"options": flatten(_section(row.get("options"), f"{name}: options"))}
 

@@ -8,15 +8,16 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import write_json
+from pixel_adapt.runs.folder import copy_training
 from pixel_adapt.runs.hosts import host_command
-from pixel_adapt.runs.record import LABEL_NAME, read_record
+from pixel_adapt.runs.record import LABEL_NAME, RECORD_NAME, read_record
 from pixel_adapt.studies.matrix import Cell, Study
 
 LOG_NAME = "output.txt"
@@ -42,9 +43,10 @@ def run_cells(
     cells: Sequence[Cell], output: Path, devices: Sequence[str], slurm: Mapping[str, Any] | None
 ) -> dict[Path, str]:
     """Returns a message for each cell that failed. A host passes over a finished run once it has checked its inputs."""
-    jobs = [
-        ([*host_command(cell.host, "train"), *cell.arguments(output)], output / cell.folder, cell.row) for cell in cells
-    ]
+    jobs, firsts = [], dict[object, Path]()
+    for cell in cells:
+        command, folder = [*host_command(cell.host, "train"), *cell.arguments(output)], output / cell.folder
+        jobs.append(Job(command, folder, cell.row, firsts.setdefault(cell.training_key, folder)))
     outcomes = _on_devices(jobs, devices) if slurm is None else _on_cluster(jobs, output, slurm)
     failures: dict[Path, str] = {}
     for number, (cell, failure) in enumerate(zip(cells, outcomes, strict=True), 1):
@@ -54,12 +56,20 @@ def run_cells(
     return failures
 
 
-Job = tuple[list[str], Path, str]
+class Job(NamedTuple):
+    command: list[str]
+    folder: Path
+    row: str
+    trained_like: Path
+    """The first run with the same training, whose weights need only be scored."""
 
 
 def run_job(job: Job, device: str | None = None, aloud: bool = False) -> str | None:
     """The reason why it failed, if it did. `aloud` passes the host's progress on."""
-    command, folder, row = job
+    command, folder, row, first = job
+    if first != folder and not (folder / RECORD_NAME).exists() and (first / RECORD_NAME).exists():
+        copy_training(first, folder)
+        command = [*command, "--resume"]
     write_json(folder / LABEL_NAME, {"row": row})
     environment = os.environ | ({} if device is None else {"CUDA_VISIBLE_DEVICES": "" if device == "cpu" else device})
     last = ""

@@ -9,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+from d2_adapt.distillation import Distillation
 from d2_adapt.predict import predict
 from d2_adapt.train import main
 from d2_adapt.trainer import AdaptTrainer
@@ -215,3 +216,21 @@ def test_someone_elses_files_are_not_overwritten(refusal, name):
     Path("out").mkdir()
     shutil.copy(TOOL, f"out/{name}")
     assert "no run of ours wrote" in refusal()
+
+
+def test_the_recipe_is_recorded_and_a_resumed_run_still_learns_from_the_clean_model(train, refusal, monkeypatch):
+    teachers, start = [], Distillation.__init__
+
+    def watched(self, student):
+        teachers.append(student.backbone.fpn_output2.weight.detach().clone())
+        start(self, student)
+
+    monkeypatch.setattr(Distillation, "__init__", watched)
+    train("ADAPT.ADAPTER blur:2", "adapted")
+    train("ADAPT.ADAPTER blur:2 --resume SOLVER.MAX_ITER 6", "adapted")
+    clean = torch.load("out/baseline.pth")["model"]["backbone.fpn_output2.weight"]
+    assert [torch.equal(teacher, clean) for teacher in teachers] == [True, True]
+    assert record("out")["data"]["recipe"] == "default"
+    assert "loss_distillation" in Path("out/metrics.json").read_text()
+    assert "the recipe" in refusal("ADAPT.ADAPTER blur:2 ADAPT.RECIPE plain --resume", "adapted")
+    assert "Did you mean plain" in refusal("ADAPT.RECIPE plane", "adapted")

@@ -11,6 +11,7 @@ from mmengine.runner import Runner
 from mmseg.registry import MODELS
 from PIL import Image
 
+import pixel_adapt
 from mmseg_adapt import LoadUprightImage, ProgressHook
 from mmseg_adapt.config import load_config
 from mmseg_adapt.predict import predict
@@ -191,3 +192,23 @@ def test_a_stock_dataset_with_0_255_masks_is_refused(refusal, scene, save):
     stock = "type=BaseSegDataset data_prefix.img_path=images data_prefix.seg_map_path=masks metainfo.classes=sky,cloud"
     line = " ".join(f"adapt.target.test.{pair}" for pair in stock.split())
     assert "MaskFolderDataset" in refusal(f"{line} adapt.target.distortion=None adapt.target.images=images")
+
+
+@pytest.mark.parametrize("device", ["workers", "cpu"])
+def test_the_recipe_keeps_some_images_clean_and_ends_on_averaged_weights(train, monkeypatch, scenes, device):
+    pixel_adapt.fit(scenes[:2], [scene // 8 for scene in scenes[:2]], "histogram").save("dark")
+    bright, weights = [], []
+
+    def watch(hook, runner, batch_idx, data_batch=None, outputs=None):
+        bright.extend(image.float().mean() > 60 for image in data_batch["inputs"])
+        weights.append(runner.model.decode_head.conv_seg.weight.detach().clone())
+
+    monkeypatch.setattr(ProgressHook, "after_train_iter", watch)
+    line = f"adapt.adapter=dark adapt.device={device} train_cfg.max_iters=40 default_hooks.checkpoint.interval=40"
+    for recipe, least, most, is_last in (("default", 4, 24, False), ("plain", 0, 0, True)):
+        bright.clear()
+        train(f"{line} adapt.recipe={recipe} work_dir={recipe}")
+        final = torch.load(f"{recipe}/model_final.pth")["state_dict"]["decode_head.conv_seg.weight"]
+        assert least <= sum(bright) <= most
+        assert (torch.equal(final, weights[-1]), record(recipe)["data"]["recipe"]) == (is_last, recipe)
+        assert (final - weights[-1]).norm() < (final - weights[-15]).norm()

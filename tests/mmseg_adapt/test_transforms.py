@@ -92,7 +92,7 @@ def test_a_crop_has_fewer_pixels_adapted_and_the_same_result(tmp_path, scene, sa
     paths = {"img_path": save(tmp_path / "a.png", scene), "seg_map_path": save(tmp_path / "b.png", scene[..., 0] // 99)}
     crop = {"type": "RandomCrop", "crop_size": (40, 60), "cat_max_ratio": 0.75}
     steps = [{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}, *resize, crop]
-    ours, whole = Compose(with_training_adapter(steps, "camera:F", "auto")), Compose(with_adapter(steps, "camera:F"))
+    ours, whole = Compose(with_training_adapter(steps, "camera:F")), Compose(with_adapter(steps, "camera:F"))
     sizes, apply_at = [], Chain.apply_at
     monkeypatch.setattr(Chain, "apply_at", lambda *given: sizes.append(given[1].size) or apply_at(*given))
     for seed in range(10):

@@ -133,3 +133,16 @@ def test_a_resampled_miou_is_that_of_the_redrawn_images():
     counts, weights = np.random.default_rng(0).integers(50, size=(6, 3, 3)), image_weights(6)[:5]
     expected = [segmentation_scores(np.tensordot(row, counts, 1), "abc")["mIoU"] for row in weights]
     assert resampled_miou(counts, weights) == pytest.approx(expected)
+
+
+def test_the_mean_over_distortions_has_only_the_rows_that_were_run_under_all(run, tmp_path):
+    for distortion, oracle, ours in (("blur:3", 40, 44), ("noise:9", 30, 28)):
+        run("oracle", oracle, distortion=distortion)
+        run("ours", ours, distortion=distortion, wobble=7)
+    run("lucky", 49)
+    write_report([tmp_path / "runs"], tmp_path)
+    (mean,) = json.loads((tmp_path / "report.json").read_text())["means"]
+    assert [(row["name"], row["value"]) for row in mean["rows"]] == [("baseline", 20), ("ours", 36), ("oracle", 35)]
+    ours = mean["rows"][1]
+    assert (ours["gap_closed"], ours["seed_spread"]) == (pytest.approx(16 / 15), None)
+    assert ours["over_oracle"]["interval"] == pytest.approx([1 - 2 * 0.95, 1 + 2 * 0.95])

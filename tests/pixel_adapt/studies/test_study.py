@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +107,21 @@ def test_a_mistake_is_named_before_anything_runs(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(f"configs: sample_mask_rcnn.yaml\n{text}\n")
     with pytest.raises(InputError, match=f"mine.yaml.*{message}"):
         read_study(str(tmp_path / "mine.yaml"), {})
+
+
+def test_a_given_adapter_is_trained_through_once_for_all_distortions(tmp_path):
+    text = re.sub(r"  broken.*\n", "", STREETS).replace("{noise: 20}", "{noise: [20, 40]}\noracle: false")
+    (tmp_path / "mine.yaml").write_text(text)
+    done = study(tmp_path)
+    assert done.returncode == 0, done.stderr
+    report = json.loads((tmp_path / "output/mine/report.json").read_text())
+    assert [run["data"]["tests"]["target"]["distortion"] for run in report["runs"]] == ["noise:20", "noise:40"]
+    assert len({run["weights"]["sha256"] for run in report["runs"]}) == 1
+    assert done.stderr.count("Carrying on from iteration 2") == 1
+    assert [mean["title"] for mean in report["means"]] == ["Mean over noise:20, noise:40"]
+
+
+def test_only_rows_with_the_recipe_get_its_options():
+    cells = read_study("penn_fudan.yaml", {}).cells
+    shorter = {cell.row for cell in cells if "SOLVER.MAX_ITER" in cell.arguments(Path())}
+    assert shorter == {"camera", "blind degradation with the recipe"}
