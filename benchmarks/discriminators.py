@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from photos import Photos, through
+from photos import Photos, kept, through
 from PIL import Image
 
 import pixel_adapt
@@ -26,18 +26,21 @@ PICTURED = np.s_[192:264, 192:264]
 def main(source: str, target: str, unseen: str, output: str, seeds: str = "2", *changes: str) -> None:
     photos = Photos.read(source, target, unseen)
 
-    def fitted(name: str, camera: str, seed: int) -> pixel_adapt.Adapter:
+    def fit(name: str, camera: str, seed: int) -> pixel_adapt.Adapter:
         """A fit that fails its checks counts as no change."""
-        path = Path(output, f"{name}_{camera.replace(':', '')}_{seed}.safetensors")
-        if not path.exists():
-            settings = parse_assignments(changes) | {"discriminator": name}
-            try:
-                images = photos.source, through(camera, photos.target)
-                pixel_adapt.fit(*images, ROWS[name], seed=seed, settings=settings).save(path)
-            except FitFailed as error:
-                print(f"{path.stem}: {error}", file=sys.stderr)
-                pixel_adapt.load("identity").save(path)
-        return pixel_adapt.load(path)
+        settings = parse_assignments(changes) | {"discriminator": name}
+        try:
+            return pixel_adapt.fit(
+                photos.source, through(camera, photos.target), ROWS[name], seed=seed, settings=settings
+            )
+        except FitFailed as error:
+            print(f"{name}, {camera}, seed {seed}: {error}", file=sys.stderr)
+            return pixel_adapt.load("identity")
+
+    def fitted(name: str, camera: str, seed: int) -> pixel_adapt.Adapter:
+        return kept(
+            Path(output, f"{name}_{camera.replace(':', '')}_{seed}.safetensors"), lambda: fit(name, camera, seed)
+        )
 
     scores: dict[tuple[str, str], list[float]] = {}
     for seed in range(int(seeds)):

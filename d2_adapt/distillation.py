@@ -17,7 +17,7 @@ OBJECT_WEIGHT = 4.0  # of a position in a labelled box, against 1 for the backgr
 class Distillation:
     """Adds a loss to the model's own, through hooks, so that its checkpoints and DDP stay as they are."""
 
-    def __init__(self, student: torch.nn.Module) -> None:
+    def __init__(self, student: Any) -> None:
         """The student must hold the clean model's weights."""
         self._teacher = copy.deepcopy(student.backbone).eval().requires_grad_(False)
         self._ours, self._theirs = _watch(student.backbone), _watch(self._teacher)

@@ -42,6 +42,8 @@ class Dataset:
         self.masks: MaskFiles | None = None
         if isinstance(built, MaskFolderDataset):
             self.masks = MaskFiles([Path(sample["seg_map_path"]) for sample in self._samples], built.label_values)
+            # So that building it again does not scan the masks again
+            self.settings |= {"label_values": built.label_values} if kind is MaskFolderDataset else {}
         if not self.paths:
             raise InputError(f"{key} holds no images. Check its folders and file suffixes.")
         self.location = built.location if self.masks else str(self.paths[0].parent)

@@ -65,9 +65,7 @@ def train(
     on_device = BatchAdapter.of(spec or "identity", True, **options)
     pipeline = with_training_adapter(cfg.train_pipeline, "" if on_device else spec, **options)
     cfg.train_dataloader.dataset = data.with_pipeline(pipeline)
-    cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = cfg.val_dataloader = cfg.val_cfg = cfg.val_evaluator = (
-        None
-    )
+    cfg.update({f"{split}_{part}": None for split in ("val", "test") for part in ("dataloader", "cfg", "evaluator")})
     if watched and cfg.train_cfg.get("val_interval", 0) < cfg.train_cfg.max_iters and "val_interval" in cfg.train_cfg:
         sampler = {"type": "DefaultSampler", "shuffle": False}
         cfg.val_dataloader = {"batch_size": 1, "sampler": sampler, "dataset": test_dataset(cfg, watched)}

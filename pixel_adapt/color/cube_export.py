@@ -8,6 +8,7 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import write_text
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.files.images import read_image
+from pixel_adapt.files.ownership import refuse_foreign_text
 
 TITLE = 'TITLE "pixel-adapt"'
 
@@ -19,7 +20,6 @@ def export_cube(adapter: Adapter, image: Path, output: Path, seed: int) -> None:
     look = adapter.look_for(read_image(image), seed_for(seed, image.stem))
     if look.illumination is not None:
         raise InputError("This adapter lights the frame unevenly, which a LUT cannot. Fit it with --preset style.")
-    if output.exists() and not output.read_bytes().startswith(TITLE.encode()):
-        raise InputError(f"{output} exists, and pixel-adapt did not write it. Give --output a new file name.")
+    refuse_foreign_text(output, TITLE)
     rows = (f"{red:.6f} {green:.6f} {blue:.6f}" for red, green, blue in look.table.clip(0, 1).T.tolist())
     write_text(output, "\n".join([TITLE, f"LUT_3D_SIZE {NODES}", *rows, ""]))

@@ -77,7 +77,7 @@ class Jpeg(Codec):
         if self.options():
             tables = {"qtables": [self.tables[:64], self.tables[64:]]} if self.tables else {}
             subsampling = SUBSAMPLINGS[self.subsampling]
-            return decode(_encode(image, "JPEG", quality=self.level, subsampling=subsampling, **tables))
+            return decode(encode_as(image, "JPEG", quality=self.level, subsampling=subsampling, **tables))
         # OpenCV cannot be given tables, but is twice as fast.
         _, coded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, self.level])
         decoded = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
@@ -92,7 +92,7 @@ class Jpeg2000(SlowCodec):
     limits = (10, 60)
 
     def encode(self, image: np.ndarray) -> bytes:
-        return _encode(image, "JPEG2000", quality_mode="dB", quality_layers=[self.level], irreversible=True, mct=1)
+        return encode_as(image, "JPEG2000", quality_mode="dB", quality_layers=[self.level], irreversible=True, mct=1)
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Heif(SlowCodec):
         _check_sides(image, "HEIF", 16384)
         # By default x265 codes an intra frame about 3 QP finer than it is asked to.
         settings = {"x265:qp": str(self.level), "x265:ipratio": "1", "x265:pools": "none", "x265:frame-threads": "1"}
-        return _encode(image, "HEIF", chroma=420, enc_params=settings | {"preset": X265_PRESETS[self.effort]})
+        return encode_as(image, "HEIF", chroma=420, enc_params=settings | {"preset": X265_PRESETS[self.effort]})
 
 
 class Webp(SlowCodec):
@@ -127,7 +127,7 @@ class Webp(SlowCodec):
 
     def encode(self, image: np.ndarray) -> bytes:
         _check_sides(image, "WebP", 16383)
-        return _encode(image, "WEBP", quality=self.level)
+        return encode_as(image, "WEBP", quality=self.level)
 
 
 def _check_sides(image: np.ndarray, codec: str, limit: int) -> None:
@@ -135,7 +135,7 @@ def _check_sides(image: np.ndarray, codec: str, limit: int) -> None:
         raise InputError(f"{codec} cannot code a side of {max(image.shape)} pixels. Cut the image to {limit} or less.")
 
 
-def _encode(image: np.ndarray, codec: str, **options: Any) -> bytes:
+def encode_as(image: np.ndarray, codec: str, **options: Any) -> bytes:
     from pixel_adapt.files.images import Image  # with HEIF registered
 
     coded = io.BytesIO()

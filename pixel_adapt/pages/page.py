@@ -11,10 +11,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 
-from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import write_text
+from pixel_adapt.files.ownership import refuse_foreign_text
 
-_MARK = b'<meta name="generator" content="pixel-adapt">'
+_START = (
+    '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n<meta name="generator" content="pixel-adapt">'
+)
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -28,10 +30,7 @@ plain_text = rc_context({"text.parse_math": False})
 
 
 def check_free(path: Path) -> None:
-    if path.exists():
-        with path.open("rb") as file:
-            if _MARK not in file.read(500):
-                raise InputError(f"{path} exists, and pixel-adapt did not write it. Choose another output.")
+    refuse_foreign_text(path, _START)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.atomic import write_json, write_text
+from pixel_adapt.files.ownership import refuse_foreign_text
 from pixel_adapt.files.spreadsheets import write_csv
 from pixel_adapt.pages.page import check_free, write_page
 from pixel_adapt.reports import pictures, tables
@@ -58,12 +58,7 @@ def write_report(
 def check_report_is_free(output: Path) -> None:
     check_free(output / "report.html")
     for suffix, start in _STARTS.items():
-        with (
-            suppress(FileNotFoundError),
-            (path := output / f"report.{suffix}").open(encoding="utf-8-sig", errors="replace") as file,
-        ):
-            if file.read(len(start)) != start:
-                raise InputError(f"{path} exists, and pixel-adapt did not write it. Choose another output.")
+        refuse_foreign_text(output / f"report.{suffix}", start)
 
 
 def _summary(section: Section) -> dict[str, object]:

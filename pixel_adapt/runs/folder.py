@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.files.atomic import copy_file, write_json, write_text
+from pixel_adapt.files.ownership import held
 from pixel_adapt.runs.record import RECORD_NAME
 
 SETTINGS_NAME = "settings.json"
@@ -85,16 +84,8 @@ def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable
 @contextmanager
 def claim_folder(folder: Path, settings: Mapping[str, Any], option: str) -> Iterator[None]:
     """Hold a checked folder for one process. A record of earlier settings is set aside: it is no longer the result."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another {option}.") from None
-    try:
+    with held(folder, f"Another run is writing to {folder}. Wait for it, or choose another {option}."):
         if stored_settings(folder) != settings and (folder / RECORD_NAME).exists():
             (folder / RECORD_NAME).rename(folder / f"run-earlier-{len(list(folder.glob('run-earlier-*'))) + 1}.json")
         write_json(folder / SETTINGS_NAME, settings)
         yield
-    finally:
-        lock.release()

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.images import write_png
+from pixel_adapt.files.ownership import held
 from pixel_adapt.files.torch_files import save_torch
 
 
@@ -27,12 +27,7 @@ class WorkFolder:
     def claimed(self) -> Iterator[None]:
         from torch.utils.tensorboard import SummaryWriter
 
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"The same fit is already running in {self.path}. Wait for it, or stop it.") from None
-        with lock:
+        with held(self.path, f"The same fit is already running in {self.path}. Wait for it, or stop it."):
             if not self.checkpoint.exists():
                 self.last_good.unlink(missing_ok=True)
                 for name in ("samples", "tensorboard"):

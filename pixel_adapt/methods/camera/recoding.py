@@ -1,11 +1,10 @@
 """Telling a codec by coding again: an image loses little under its own codec and level, and more off their grid."""
 
-import io
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PIL import Image
 
+from pixel_adapt.distortions.codecs import decode, encode_as
 from pixel_adapt.distortions.stage import Place, Stage
 from pixel_adapt.methods.camera.crops import GRID, Shot
 from pixel_adapt.scores.texture import RGB_TO_YCC
@@ -43,13 +42,7 @@ def through(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
 
 def jpeg2000_at_rate(compression: float) -> Callable[[np.ndarray], np.ndarray]:
     """The stage aims at a loss, so its loss would tell nothing."""
-
-    def code(image: np.ndarray) -> np.ndarray:
-        coded = io.BytesIO()
-        Image.fromarray(image).save(coded, "JPEG2000", quality_layers=[compression], irreversible=True, mct=1)
-        return np.asarray(Image.open(coded))
-
-    return code
+    return lambda image: decode(encode_as(image, "JPEG2000", quality_layers=[compression], irreversible=True, mct=1))
 
 
 def _most_detailed(shot: Shot, height: int, width: int) -> np.ndarray:
