@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo demo-clouds test lint bench env env-seg
+.PHONY: demo demo-clouds test test-classic lint bench env env-seg
 
 demo: .conda/.installed
 	$(RUN) pixel-adapt study demo.yaml
@@ -13,7 +13,11 @@ demo-clouds: .conda/.installed-seg
 	$(RUN) python tools/train_seg.py adapted_clouds.py
 
 test: .conda/.installed-seg
-	$(RUN) python -m pytest
+	$(RUN) OMP_NUM_THREADS=1 python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# On several threads, since OpenCV 4.10 can hang PyTorch's there.
+test-classic: .conda-classic/.installed
+	PYTHONNOUSERSITE=1 timeout 900 .conda-classic/bin/python -m pytest tests/d2_adapt tests/mmseg_adapt
 
 lint: .conda/.installed-seg
 	$(RUN) ruff check .
@@ -49,4 +53,11 @@ endif
 	@command -v c++ >/dev/null || { echo "mmcv needs a C++ compiler. Install g++ or clang, and run make again." >&2; exit 1; }
 	@echo "Compiling mmcv for this PyTorch, unless it is there; that takes about 8 minutes on 2 cores."
 	$(PIP) --no-build-isolation --no-cache-dir --no-binary mmcv mmcv==2.1.0
+	touch $@
+
+.conda-classic/.installed: .ci/classic.yml pyproject.toml setup.py
+	rm -rf .conda-classic
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.conda-classic" --file .ci/classic.yml
+	PYTHONNOUSERSITE=1 .conda-classic/bin/python -m pip install --quiet --root-user-action=ignore \
+		--editable '.[detectron2,mmseg]' hypothesis pytest numpy==1.23.5
 	touch $@
