@@ -11,6 +11,7 @@ from d2_adapt.mappers import CLEAN_IMAGE
 Features = dict[str, torch.Tensor]
 
 PYRAMID_WEIGHT, STAGE_WEIGHT = 4.0, 2.0
+STOCK_FREEZE_AT = 2
 OBJECT_WEIGHT = 4.0  # of a position in a labelled box, against 1 for the background
 
 
@@ -35,6 +36,12 @@ class Distillation:
             for factor in list(self._theirs)
         )
         return losses | {"loss_distillation": loss}
+
+
+def thaw_first_layers(model: Any, freeze_at: int) -> list[torch.nn.Parameter]:
+    """A camera changes what the first layers see, and Detectron2 freezes them. A deeper freeze is the user's own."""
+    frozen = [weight for weight in model.backbone.parameters() if not weight.requires_grad]
+    return [weight.requires_grad_() for weight in frozen] if freeze_at <= STOCK_FREEZE_AT else []
 
 
 def _watch(backbone: torch.nn.Module) -> dict[float, Features]:

@@ -14,7 +14,7 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.distillation import Distillation
+from d2_adapt.distillation import Distillation, thaw_first_layers
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import PreviewHook, ProgressHook
 from d2_adapt.loader import TrainLoader
@@ -28,6 +28,7 @@ from pixel_adapt.runs.folder import last_checkpoint
 from pixel_adapt.runs.plan import TestSet
 
 OPTIMIZERS = ("SGD", "ADAMW")
+THAWED_RATE = 2  # a factor under AdamW, whose steps do not depend on the large gradients of those layers
 
 
 def run_seed(cfg: CfgNode) -> int:
@@ -104,8 +105,10 @@ class AdaptTrainer(DefaultTrainer):
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> Any:
+        groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
+        if checked_scenario(cfg).uses_recipe and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
+            groups.append({"params": thawed, "lr": THAWED_RATE * cfg.SOLVER.BASE_LR})
         if cfg.ADAPT.OPTIMIZER == "SGD":
             return super().build_optimizer(cfg, model)
-        groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
         adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
         return adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, foreach=True)

@@ -12,6 +12,7 @@ import pixel_adapt
 from d2_adapt import MAPPER_REGISTRY, AdaptTrainMapper, prepare
 from d2_adapt.distillation import Distillation, relative_error
 from d2_adapt.loader import TrainLoader
+from d2_adapt.trainer import AdaptTrainer
 
 
 def samples(cfg, count):
@@ -76,3 +77,20 @@ def test_distillation_is_zero_for_the_clean_model_on_clean_images_and_leaves_the
     loss.backward()
     assert loss > 0.1 and model.backbone.bottom_up.stem.conv1.weight.grad.abs().sum() > 0
     assert set(model.state_dict()) == keys
+
+
+@pytest.mark.parametrize(
+    ("pairs", "rates"),
+    [
+        ("ADAPT.OPTIMIZER SGD", [0.5]),
+        ("ADAPT.OPTIMIZER ADAMW", [1.0]),
+        ("ADAPT.RECIPE plain", []),
+        ("MODEL.BACKBONE.FREEZE_AT 3", []),
+    ],
+)
+def test_only_the_recipe_trains_the_layers_that_are_frozen_by_default(config, pairs, rates):
+    given = ["ADAPT.ADAPTER", "blur:1", "MODEL.BACKBONE.FREEZE_AT", 2, "SOLVER.BASE_LR", 0.5, *pairs.split()]
+    model = build_model(cfg := config(*given, scenario="adapted"))
+    groups, stem = AdaptTrainer.build_optimizer(cfg, model).param_groups, model.backbone.bottom_up.stem.conv1.weight
+    assert [group["lr"] for group in groups if any(weight is stem for weight in group["params"])] == rates
+    assert groups[0]["lr"] == 0.5
