@@ -28,7 +28,8 @@ from pixel_adapt.runs.folder import last_checkpoint
 from pixel_adapt.runs.plan import TestSet
 
 OPTIMIZERS = ("SGD", "ADAMW")
-THAWED_RATE = 2  # a factor under AdamW, whose steps do not depend on the large gradients of those layers
+# Factors for the first layers. Their gradients are about five times the others', which only SGD's steps follow.
+THAWED_RATES = {"SGD": 0.2, "ADAMW": 2}
 
 
 def run_seed(cfg: CfgNode) -> int:
@@ -105,10 +106,12 @@ class AdaptTrainer(DefaultTrainer):
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> Any:
-        groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
-        if checked_scenario(cfg).uses_recipe and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
-            groups.append({"params": thawed, "lr": THAWED_RATE * cfg.SOLVER.BASE_LR})
         if cfg.ADAPT.OPTIMIZER == "SGD":
-            return super().build_optimizer(cfg, model)
-        adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
-        return adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, foreach=True)
+            optimizer = super().build_optimizer(cfg, model)
+        else:
+            groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
+            adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
+            optimizer = adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, foreach=True)
+        if checked_scenario(cfg).uses_recipe and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
+            optimizer.add_param_group({"params": thawed, "lr": THAWED_RATES[cfg.ADAPT.OPTIMIZER] * cfg.SOLVER.BASE_LR})
+        return optimizer

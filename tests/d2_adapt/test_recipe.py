@@ -82,7 +82,7 @@ def test_distillation_is_zero_for_the_clean_model_on_clean_images_and_leaves_the
 @pytest.mark.parametrize(
     ("pairs", "rates"),
     [
-        ("ADAPT.OPTIMIZER SGD", [0.5]),
+        ("ADAPT.OPTIMIZER SGD", [0.1]),
         ("ADAPT.OPTIMIZER ADAMW", [1.0]),
         ("ADAPT.RECIPE plain", []),
         ("MODEL.BACKBONE.FREEZE_AT 3", []),
