@@ -12,7 +12,7 @@ from pixel_adapt.parallel import map_in_threads
 from pixel_adapt.scores.gap import texture
 
 IMAGES = 6
-ALLOWED_LOSS = 0.03  # as a share of all that the camera changes
+ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays near 0.98 up to here
 
 
 def with_least_effort(camera: Chain, simulation: Simulation) -> Chain:

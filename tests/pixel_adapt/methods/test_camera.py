@@ -11,6 +11,8 @@ from pixel_adapt.distortions.processing import resized
 from pixel_adapt.files.image_sets import ImageFiles
 from pixel_adapt.methods.camera.coding import find_coding
 from pixel_adapt.methods.camera.crops import sample_shots
+from pixel_adapt.methods.camera.effort import with_least_effort
+from pixel_adapt.methods.camera.simulation import Simulation
 from pixel_adapt.scores.fidelity import fidelity
 from pixel_adapt.synthetic.skies import render_sky
 from pixel_adapt.synthetic.streets import render_street
@@ -196,3 +198,12 @@ def test_bad_input_is_named(tmp_path, scenes):
         fit(scenes, [np.zeros((99, 99, 3))])
     with pytest.raises(InputError, match="Did you mean camera"):
         pixel_adapt.fit(scenes, scenes, "camra")
+
+
+@pytest.mark.parametrize(
+    ("spec", "effort"),
+    [("blur:2+noise:3+heif:30", 0), ("noise:10+heif:37", 6), ("heif:40", 6), ("noise:5+jpeg:30", None)],
+)
+def test_heif_gets_its_fastest_preset_only_where_that_hardly_shows(scenes, spec, effort):
+    simulation = Simulation(sample_shots(scenes[:6], "source", 0), 0, lambda: None)
+    assert getattr(with_least_effort(load(spec), simulation).stages[-1], "effort", None) == effort
