@@ -1,5 +1,6 @@
 """Write adapted copies of a folder of images."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from pixel_adapt import console
@@ -10,7 +11,7 @@ from pixel_adapt.files.digests import digest, file_digest, seed_for
 from pixel_adapt.files.images import read_image, read_stamp, write_png
 from pixel_adapt.generators.adapter import GeneratorAdapter
 from pixel_adapt.generators.devices import choose_device
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.parallel import libraries_on_one_thread, map_in_threads
 from pixel_adapt.version import __version__
 
 
@@ -37,5 +38,7 @@ def apply_to_files(adapter: Adapter, source: Path, output: Path, seed: int, devi
             return error if str(path) in str(error) else InputError(f"{path}: {error}")
         return None
 
-    report_failures(console.track(map_in_threads(convert, plan), "Adapting", len(plan)), len(plan))
+    # A generator takes one image at a time, and torch spreads that over the cores.
+    with nullcontext() if isinstance(adapter, GeneratorAdapter) or len(plan) == 1 else libraries_on_one_thread():
+        report_failures(console.track(map_in_threads(convert, plan), "Adapting", len(plan)), len(plan))
     return len(plan)

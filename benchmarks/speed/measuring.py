@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
+
+from pixel_adapt.parallel import libraries_on_one_thread
 
 # A child inherits its parent's peak, so a small process stands between the two.
 _WATCHER = """
@@ -25,13 +25,11 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    threads = torch.get_num_threads(), cv2.getNumThreads()
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    with threadpool_limits(1):
+    with libraries_on_one_thread():
         yield
-    torch.set_num_threads(threads[0])
-    cv2.setNumThreads(threads[1])
+    torch.set_num_threads(threads)
 
 
 def once(work: Callable[[], object]) -> float:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from detectron2.structures import BoxMode
@@ -81,7 +82,7 @@ def _parse(coco: dict[str, Any], image_dir: Path) -> tuple[list[Record], list[st
         raise InputError(f"{without_mask} annotations have no mask. Export polygons or masks, not boxes alone.")
     if without_mask:
         console.say(f"Leaving out {without_mask} annotations that have no mask.")
-    return list(records.values()), [str(category["name"]) for category in categories]
+    return list(records.values()), [normalize("NFC", str(category["name"])) for category in categories]
 
 
 def _region(item: dict[str, Any], height: int, width: int) -> dict[str, Any] | None:

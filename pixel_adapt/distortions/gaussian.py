@@ -1,5 +1,8 @@
 """Gaussian blur in 16-bit arithmetic, with a σ that may change over the frame."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -17,7 +20,12 @@ def gaussian_taps(sigma: np.ndarray | float) -> np.ndarray:
 
 
 def blur(image: np.ndarray, sigma: float, corner: float, place: Place) -> np.ndarray:
-    height, width = image.shape[:2]
+    plan = _plan(sigma, corner, place if corner else Place.whole(image), *image.shape[:2])
+    return _blur(image.reshape(len(image), -1), *plan).reshape(image.shape)
+
+
+@lru_cache(64)  # for a small crop, this takes as long as the blur
+def _plan(sigma: float, corner: float, place: Place, height: int, width: int) -> tuple[Any, ...]:
     cell = -(-max(place.frame_height, place.frame_width) // (8 * CELLS)) * 8 if corner else 2**30
     edges, middles = [], []
     for start, size, frame in ((place.top, height, place.frame_height), (place.left, width, place.frame_width)):
@@ -30,7 +38,7 @@ def blur(image: np.ndarray, sigma: float, corner: float, place: Place) -> np.nda
     fixed = np.rint(taps * 65536).clip(max=65535).astype(np.uint16)
     # Half a level rounds, and the rest makes up for the products being cut.
     bias = np.uint16(64 + round(3 * max(sigma + corner / 3, 0)))
-    return _blur(image.reshape(height, -1), fixed, edges[0], edges[1], rows, columns, bias).reshape(image.shape)
+    return fixed, *edges, rows, columns, bias
 
 
 @njit(cache=True, nogil=True)

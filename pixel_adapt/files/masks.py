@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -87,4 +88,4 @@ def pair_with_masks(images: Sequence[Path], image_dir: Path, mask_dir: Path) -> 
 
 
 def _key(path: Path, folder: Path) -> str:
-    return path.relative_to(folder).with_suffix("").as_posix().lower()
+    return normalize("NFC", path.relative_to(folder).with_suffix("").as_posix()).lower()

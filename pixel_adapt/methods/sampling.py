@@ -9,7 +9,7 @@ import numpy as np
 from pixel_adapt import console
 from pixel_adapt.adapter import check_image
 from pixel_adapt.files.masks import region_for
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.parallel import libraries_on_one_thread, map_in_threads
 
 MIN_IMAGES = 12
 DECODED_PIXELS_PER_IMAGE = 3_000_000  # on average; fewer images are read when they are larger
@@ -25,6 +25,7 @@ class Drawn:
     rng: np.random.Generator
 
 
+@libraries_on_one_thread()
 def read_sample(
     images: Sequence[np.ndarray],
     role: str,

@@ -11,7 +11,7 @@ from pixel_adapt.files.batches import refuse_to_overwrite
 from pixel_adapt.files.class_masks import IGNORE
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.files.images import write_png
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.parallel import libraries_on_one_thread, map_in_threads
 from pixel_adapt.synthetic.clouds import Layer, cirrus, cumulus
 from pixel_adapt.synthetic.sky_light import Daylight, daylight
 from pixel_adapt.synthetic.sky_views import VIEWS, view_directions
@@ -49,6 +49,7 @@ def cloud_classes(depth: np.ndarray, thin_and_thick: bool, visible_depth: float 
     return np.where(np.isnan(depth), np.uint8(IGNORE), classes)
 
 
+@libraries_on_one_thread()
 def write_skies(
     root: Path, count: int, height: int, width: int, view: str, seed: int, visible_depth: float = VISIBLE_DEPTH
 ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from pixel_adapt import console
 from pixel_adapt.files.digests import seed_for
 from pixel_adapt.files.images import write_png
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.parallel import libraries_on_one_thread, map_in_threads
 from pixel_adapt.synthetic import street_objects as objects
 from pixel_adapt.synthetic.canvas import Pen
 from pixel_adapt.synthetic.texture import fractal_noise
@@ -58,6 +58,7 @@ def render_street(seed: int, height: int, width: int) -> tuple[np.ndarray, np.nd
     return lit, np.ascontiguousarray(pen.labels[1::SUPERSAMPLING, 1::SUPERSAMPLING])
 
 
+@libraries_on_one_thread()
 def write_streets(root: Path, split: str, count: int, height: int, width: int) -> None:
     """Write `leftImg8bit/<split>` and `gtFine/<split>`. Different splits share no scene."""
 

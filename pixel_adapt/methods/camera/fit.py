@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pixel_adapt import console
 from pixel_adapt.distortions.chain import Chain
@@ -25,7 +24,7 @@ from pixel_adapt.methods.camera.signature import Measures, Spectra
 from pixel_adapt.methods.camera.simulation import Simulation
 from pixel_adapt.methods.camera.unknowns import Knowns
 from pixel_adapt.methods.sizes import Sizes, SizeSettings
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.parallel import libraries_on_one_thread, map_in_threads
 from pixel_adapt.scores.gap import texture
 
 TYPICAL_TRIALS = 400
@@ -36,8 +35,7 @@ PIXELS_FOR_SLOW_CODECS = {Heif.name: 3_300_000, Jpeg2000.name: 4_200_000}
 
 def fit_camera(task: FitTask) -> Chain:
     sizes = Sizes.of(task, task.settings({"default": SizeSettings()}))
-    # The work is spread over images, and more threads inside each small product only get in the way.
-    with threadpool_limits(1), console.progress("Fitting the camera", TYPICAL_TRIALS) as advance:
+    with libraries_on_one_thread(), console.progress("Fitting the camera", TYPICAL_TRIALS) as advance:
         source = sample_shots(task.source, "source", task.seed, None, sizes.source_scale)
         target = sample_shots(task.target, "target", task.seed, task.target_region, sizes.target_scale)
         coding = find_coding(target, source)

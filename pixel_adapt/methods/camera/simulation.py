@@ -26,6 +26,7 @@ class Simulation:
     def __init__(self, source: Sequence[Shot], seed: int, on_trial: Callable[[], None], wavelets: bool = False) -> None:
         self.source, self._seed, self._on_trial, self._wavelets = source, seed, on_trial, wavelets
         self._spectra: dict[tuple[object, int, int], Spectra] = {}
+        self._measures: dict[object, Measures] = {}
 
     def without_wavelets(self) -> "Simulation":
         return Simulation(self.source, self._seed, self._on_trial)
@@ -46,9 +47,10 @@ class Simulation:
                 )
             return self._spectra[key]
 
-        measures = Measures.of(list(map_in_threads(spectra, range(len(self.source))[:images])))
+        if (trial := (chain.stages, images, redrawn)) not in self._measures:
+            self._measures[trial] = Measures.of(list(map_in_threads(spectra, range(len(self.source))[:images])))
         self._on_trial()
-        return measures
+        return self._measures[trial]
 
     def crops(self, chain: Chain, index: int, redrawn: bool = False) -> list[np.ndarray]:
         shot, seed = self.source[index], seed_for(self._seed, redrawn, index)

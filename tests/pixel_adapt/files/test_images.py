@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,6 +49,7 @@ def test_finding_images_follows_links_and_skips_clutter(tmp_path):
     for name in ("in/B.JPG", "in/sub/é x.1.png", "in/._B.JPG", "in/Thumbs.db", "in/__MACOSX/c.png", "other/d.png"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
+    os.mkfifo(tmp_path / "in/pipe.png")
     (tmp_path / "in/link").symlink_to(tmp_path / "other")
     (tmp_path / "in/sub/loop").symlink_to(tmp_path / "in")
     found = [path.relative_to(tmp_path / "in").as_posix() for path in find_images(tmp_path / "in", "It")]
@@ -74,3 +77,19 @@ def test_masks_pair_by_stem_even_among_the_images(tmp_path):
         (tmp_path / name).touch()
     pairs = pair_with_masks([tmp_path / name for name in ("a.jpg", "a_mask.png", "b.jpg")], tmp_path, tmp_path)
     assert [(image.name, mask.name) for image, mask in pairs] == [("a.jpg", "a_mask.png"), ("b.jpg", "b.png")]
+
+
+def test_an_accent_pairs_however_the_system_stored_it(tmp_path, save, scene):
+    image, mask = save(tmp_path / "images/caf\u00e9.png", scene), save(tmp_path / "masks/cafe\u0301.png", scene)
+    assert pair_with_masks([image], image.parent, mask.parent) == [(image, mask)]
+
+
+@pytest.mark.parametrize("value", [-1, 70000])
+def test_pixels_beyond_16_bits_are_refused_and_not_clipped(tmp_path, save, value):
+    with pytest.raises(InputError, match="unknown range"):
+        read_image(save(tmp_path / "a.tif", np.full((2, 2), value, np.int32)))
+
+
+def test_a_progressive_jpeg_reads_as_the_baseline_one(tmp_path, save, scene):
+    paths = (save(tmp_path / f"{flag}.jpg", scene, progressive=flag) for flag in (False, True))
+    assert np.array_equal(*map(read_image, paths))
