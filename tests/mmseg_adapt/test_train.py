@@ -136,7 +136,7 @@ def test_a_checkpoint_from_stock_training_can_be_scored_and_trained_on(train):
     Runner.from_cfg(cfg).train()
     train("load_from=stock/iter_2.pth --eval-only")
     assert record("out", "eval-*.json")["weights"]["sha256"] == file_digest(Path("stock/iter_2.pth"))
-    train("load_from=stock/iter_2.pth")
+    train("load_from=stock/iter_2.pth adapt.recipe=plain")
     assert torch.load("out/model_final.pth")["state_dict"]["decode_head.convs.0.bn.num_batches_tracked"] == 2 + 4
 
 
