@@ -1,4 +1,6 @@
-"""The cloud table of docs/results.md: mIoU on held-out real skies. Finished runs are kept, so it can be resumed.
+"""What the cloud study lacks: cirrus alone, recoloured skies, the host's own jitter and thresholds, all trained plainly.
+
+Finished runs are kept, so it can be resumed.
 
 python benchmarks/clouds.py HYTA_FOLDER WSISEG_FOLDER [OUTPUT]
 """
@@ -37,7 +39,7 @@ ROWS: dict[str, dict[str, Any]] = {
 def network_scores(name: str, root: str, row: str, seed: int, output: Path, recoloured: bool) -> dict[str, float]:
     folder = output / f"{name}{'-recoloured' * recoloured}" / f"{row.replace(' ', '-')}-{seed}"
     options = {"adapt.data_root": root, "adapt.train_baseline": False, "randomness.seed": seed, "work_dir": str(folder)}
-    cfg = load_config(f"clouds/{name}.py", options | ROWS[row])
+    cfg = load_config(f"clouds/{name}.py", options | ROWS[row] | {"adapt.recipe": "plain"})
     source, target = cfg.adapt.source, cfg.adapt.target
     if row == "blind colour jitter":
         cfg.train_pipeline.insert(-1, {"type": "PhotoMetricDistortion"})

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.material import Material
+from pixel_adapt.runs.host_log import log_to_file
 
 PARTS = ("calls", "commands", "detectron", "segmentation", "evaluation", "scale", "device")
 
@@ -22,7 +23,7 @@ def main() -> None:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     images = "photographs" if args.photos else "generated streets; pass PHOTOS='A B' to time real ones"
     print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores, {images}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, log_to_file(None):
         os.environ["PIXEL_ADAPT_CACHE"] = f"{folder}/cache"
         material = Material(Path(folder), args.photos)
         for part in args.parts or PARTS:

@@ -9,10 +9,11 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from d2_adapt import AdaptTrainMapper
 from pixel_adapt import Adapter
+from pixel_adapt.runs.recipe import CLEAN_SHARE
 
 
 def run(material: Material) -> None:
-    def loader(size: str, crops: bool, adapter: Adapter | None) -> Any:
+    def loader(size: str, crops: bool, adapter: Adapter | None, recipe: bool) -> Any:
         height, width = SIZES[size]
         side = min(height, 1024)
         # The stock Cityscapes sizes, in proportion
@@ -20,6 +21,7 @@ def run(material: Material) -> None:
         steps = [T.RandomCrop("relative", (0.5, 0.5)), *steps] if crops else steps
         options = {"is_train": True, "augmentations": steps, "image_format": "BGR"}
         mapper = AdaptTrainMapper(adapter=adapter, **options) if adapter else DatasetMapper(**options)
+        mapper.clean_share, mapper.gives_clean_image = CLEAN_SHARE * recipe, recipe
         record = {"file_name": str(material.frame_file(size)), "height": height, "width": width}
         return lambda _: mapper(record)
 

@@ -10,6 +10,7 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from mmseg_adapt.pipelines import with_training_adapter
 from pixel_adapt import Adapter
+from pixel_adapt.runs.recipe import CLEAN_SHARE
 
 
 def run(material: Material) -> None:
@@ -18,7 +19,7 @@ def run(material: Material) -> None:
         size: material.save(f"labels {size}", [(material.label_map(size) % 19).astype(np.uint8)]) for size in SIZES
     }
 
-    def loader(size: str, crops: bool, adapter: Adapter | None) -> Any:
+    def loader(size: str, crops: bool, adapter: Adapter | None, recipe: bool) -> Any:
         height, width = SIZES[size]
         # The stock Cityscapes pipeline, in proportion, without its costly colour jitter
         cropping = [
@@ -27,7 +28,9 @@ def run(material: Material) -> None:
         ]
         steps = [{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}, *(cropping if crops else [])]
         steps += [{"type": "RandomFlip", "prob": 0.5}, {"type": "PackSegInputs"}]
-        pipeline = Compose(with_training_adapter(steps, adapter) if adapter else steps)
+        pipeline = Compose(
+            with_training_adapter(steps, adapter, clean_share=CLEAN_SHARE * recipe) if adapter else steps
+        )
         paths = {"img_path": str(material.frame_file(size)), "seg_map_path": str(labels[size] / "0.png")}
         return lambda _: pipeline(paths | {"reduce_zero_label": False, "seg_fields": []})
 
