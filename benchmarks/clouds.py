@@ -1,4 +1,4 @@
-"""What the cloud study lacks: cirrus alone, recoloured skies, the host's own jitter and thresholds, all trained plainly.
+"""What the cloud study lacks: cirrus alone, recoloured skies, the host's jitter and thresholds, trained plainly.
 
 Finished runs are kept, so it can be resumed.
 

@@ -12,7 +12,7 @@ from d2_adapt.datasets.dataset import Record
 from pixel_adapt import console
 from pixel_adapt.errors import InputError
 from pixel_adapt.files.images import image_size
-from pixel_adapt.files.masks import read_mask
+from pixel_adapt.files.masks import read_mask, run_starts
 from pixel_adapt.parallel import map_in_threads
 
 MAX_INSTANCES = 5000
@@ -44,7 +44,7 @@ def read_records(pairs: Sequence[tuple[Path, Path]], annotate: Annotate) -> list
 def _regions(ids: np.ndarray, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each value's run-length mask, box and area, from one pass over the pixels."""
     pixels = ids.ravel(order="F")
-    starts = np.flatnonzero(np.concatenate([[True], pixels[1:] != pixels[:-1]]))
+    starts = run_starts(pixels)
     ends, values = np.append(starts[1:], pixels.size), pixels[starts]
     distinct = np.unique(values)
     if len(distinct) > MAX_INSTANCES:

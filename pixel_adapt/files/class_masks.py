@@ -10,7 +10,7 @@ import numpy as np
 from pixel_adapt import console
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.files.image_sets import ImageFiles, find_images
-from pixel_adapt.files.masks import pair_with_masks, read_mask
+from pixel_adapt.files.masks import pair_with_masks, read_mask, run_starts
 from pixel_adapt.parallel import map_in_threads
 
 IGNORE = 255
@@ -27,16 +27,18 @@ def read_classes(path: Path, values: LabelValues) -> np.ndarray:
 
 
 def _classes(path: Path, stored: np.ndarray, is_jpeg: bool, values: LabelValues) -> np.ndarray:
-    known = np.array(sorted(values))
-    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, stored)
-    strays = np.abs(stored - known[nearest]) > (JPEG_TOLERANCE if is_jpeg else 0)
-    if strays.mean() > (JPEG_STRAYS if is_jpeg else 0):
-        levels, counts = np.unique(stored[strays], return_counts=True)
+    # Labels come in long runs, so each run is looked up once.
+    starts = run_starts(pixels := stored.ravel())
+    runs, lengths, known = pixels[starts], np.diff(starts, append=pixels.size), np.array(sorted(values))
+    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, runs)
+    strays = np.abs(runs - known[nearest]) > (JPEG_TOLERANCE if is_jpeg else 0)
+    if lengths[strays].sum() > (JPEG_STRAYS if is_jpeg else 0) * pixels.size:
+        levels, counts = np.unique(runs[strays].repeat(lengths[strays]), return_counts=True)
         raise InputError(
             f"{path} has the values {first_few(levels[np.argsort(-counts)], 8)} besides {first_few(known, 8)}. "
             "Give each a class in label_values, or export the mask with exact values."
         )
-    return np.array([values[value] for value in known], np.uint8)[nearest]
+    return np.array([values[value] for value in known], np.uint8)[nearest].repeat(lengths).reshape(stored.shape)
 
 
 def infer_label_values(paths: Sequence[Path], class_count: int | None) -> dict[int, int]:
@@ -68,7 +70,7 @@ def _values_in(path: Path) -> set[int]:
     if is_jpeg:
         # Raises for a JPEG with a third level.
         return set((np.unique(_classes(path, stored, is_jpeg, {0: 0, 255: 1})) * 255).tolist())
-    return set(np.flatnonzero(np.bincount(stored.ravel().clip(0))).tolist())
+    return set(np.unique(stored.ravel()[run_starts(stored.ravel())].clip(0)).tolist())
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,11 @@ def read_mask(path: Path) -> tuple[np.ndarray, bool]:
     return values[..., 0] << 16 | values[..., 1] << 8 | values[..., 2], is_jpeg
 
 
+def run_starts(pixels: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts in a flat array."""
+    return np.flatnonzero(np.concatenate([[True], pixels[1:] != pixels[:-1]]))
+
+
 def _shows_grey_levels(image: Image.Image) -> bool:
     """Whether a palette only compresses a grey image. Optimisers order such a palette as they like."""
     palette = np.reshape(image.getpalette() or [], (-1, 3))
