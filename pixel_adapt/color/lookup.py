@@ -14,13 +14,23 @@ _DIAGONAL = _RED + _GREEN + _BLUE
 
 
 def apply_look(image: np.ndarray, look: Look, window: Window = (slice(None), slice(None))) -> np.ndarray:
-    red, green, blue = np.rint(look.table.clip(0, 1) * (255 * 16)).astype(np.int64)
-    # One multiplication then weighs all three channels of a node.
-    packed = red | green << _FIELD | blue << 2 * _FIELD
     light = np.ones((1, 1)) if look.illumination is None else look.illumination
     gains = cv2.resize(np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8), image.shape[1::-1])
     piece, gains = np.ascontiguousarray(image[window]), np.ascontiguousarray(gains[window])
-    return _look_up(piece.reshape(len(piece), -1), packed, gains).reshape(piece.shape)
+    table = _packed(np.ascontiguousarray(look.table, np.float32))
+    return _look_up(piece.reshape(len(piece), -1), table, gains).reshape(piece.shape)
+
+
+@njit(cache=True, nogil=True)
+def _packed(table: np.ndarray) -> np.ndarray:
+    """One multiplication then weighs all three channels of a node."""
+    packed = np.zeros(table.shape[1], np.int64)
+    for channel in range(3):
+        values = table[channel]
+        for node in range(len(packed)):
+            value = np.rint(min(max(values[node], np.float32(0)), np.float32(1)) * np.float32(255 * 16))
+            packed[node] |= np.int64(np.int32(value)) << channel * _FIELD
+    return packed
 
 
 @njit(cache=True, nogil=True)

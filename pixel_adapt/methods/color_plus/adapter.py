@@ -61,7 +61,7 @@ class DrawnLook(ColorAdapter):
         self.variety = variety
 
     def look(self, small: Thumbnail, rng: np.random.Generator) -> Look:
-        looks, variety, nodes = self.looks, self.variety, node_colours()
+        looks, variety = self.looks, self.variety
         drawn = rng.integers(len(looks.anchors))
         aim = looks.anchors[drawn] + rng.normal(0, variety.tint, (2, 2))
         strength = rng.uniform(variety.weakest, 1)
@@ -77,8 +77,9 @@ class DrawnLook(ColorAdapter):
 
         # In any camera, what is burnt out is white and what gets no light is black.
         table = join(brightness, tints)
-        table += ((nodes.min(axis=0) - 0.85) / 0.15).clip(0, 1) * (1 - table)
-        table *= (12 * nodes.max(axis=0)).clip(0, 1)
+        burnt_out, lit = _node_extremes()
+        table += burnt_out * (1 - table)
+        table *= lit
         return Look(table, self._illumination(rng, strength))
 
     def _illumination(self, rng: np.random.Generator, strength: float) -> np.ndarray | None:
@@ -125,6 +126,11 @@ class DrawnLook(ColorAdapter):
 @cache
 def _node_coordinates() -> tuple[np.ndarray, np.ndarray]:
     return split(node_colours())
+
+
+@cache
+def _node_extremes() -> tuple[np.ndarray, np.ndarray]:
+    return ((node_colours().min(axis=0) - 0.85) / 0.15).clip(0, 1), (12 * node_colours().max(axis=0)).clip(0, 1)
 
 
 def _turn(source: np.ndarray, aim: np.ndarray) -> complex:
