@@ -44,7 +44,7 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         run = DetectronRun(cfg)
         record, place = run.evaluate(weights, cfg) if args.eval_only else (run.train(weights, args.resume), run.folder)
         if record and run.is_main:
-            print_results(record, place, "configs/own/mask_rcnn.yaml", "docs/your-camera.md")
+            print_results(record, place, "own/mask_rcnn.yaml", "docs/your-camera.md")
 
 
 def _parser() -> argparse.ArgumentParser:

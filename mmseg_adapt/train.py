@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             else:
                 record, place = run.train(weights, args.resume), run.folder
         if record and run.is_main:
-            print_results(record, place, "configs/own/clouds.py", "docs/your-skies.md")
+            print_results(record, place, "own/clouds.py", "docs/your-skies.md")
 
 
 def _join_processes(launcher: str) -> None:

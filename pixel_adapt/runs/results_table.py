@@ -7,10 +7,11 @@ from rich.console import Console
 from rich.table import Table
 
 from pixel_adapt.runs.record import RunRecord, Scores
+from pixel_adapt.runs.shipped_configs import SHIPPED
 
 
 def print_results(record: RunRecord, place: Path, template: str, guide: str) -> None:
-    """`template` and `guide` are where a user of sample data goes next."""
+    """`template`, a shipped config, and `guide` are where a user of sample data goes next."""
     console = Console(markup=False, emoji=False, highlight=False)
     compared = bool(record.baseline_metrics)
     for role, scores in record.metrics.items():
@@ -28,7 +29,7 @@ def print_results(record: RunRecord, place: Path, template: str, guide: str) -> 
         print("\nThere is no labelled target test set, so accuracy on the target was not measured.")
     print(f"\nResults are in {place}")
     if record.data["sample"]:
-        print(f"\nThis was generated sample data. For your own, copy {template} and fill in your folders.")
+        print(f"\nThis was generated sample data. For your own, copy {SHIPPED / template} and fill in your folders.")
         print(f"{guide} walks through it.")
 
 
