@@ -1,4 +1,4 @@
-"""x265's fastest preset is up to 5 times quicker. Under enough noise, its result is as good as another draw."""
+"""x265's fastest preset is up to 5 times quicker. Under mild noise and some blur, its result is as good as another draw."""
 
 from dataclasses import replace
 
@@ -13,12 +13,14 @@ from pixel_adapt.scores.gap import texture
 
 IMAGES = 6
 ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays near 0.98 up to here
+MAX_NOISE = 10  # σ; stronger noise is most of that change, and hides a loss of up to 0.06 in fidelity
 
 
 def with_least_effort(camera: Chain, simulation: Simulation) -> Chain:
     """A chain with no noise keeps its effort, since loaders code each of its images only once."""
     *before, codec = camera.stages or [None]
-    if not isinstance(codec, Heif) or not any(isinstance(stage, Noise) for stage in before):
+    noise = max((stage.at(1).level for stage in before if isinstance(stage, Noise)), default=0)
+    if not isinstance(codec, Heif) or not 0 < noise <= MAX_NOISE:
         return camera
     quick = Chain([*camera.stages[:-1], replace(codec, effort=0)])
 

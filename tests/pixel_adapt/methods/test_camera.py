@@ -202,7 +202,13 @@ def test_bad_input_is_named(tmp_path, scenes):
 
 @pytest.mark.parametrize(
     ("spec", "effort"),
-    [("blur:2+noise:3+heif:30", 0), ("noise:10+heif:37", 6), ("heif:40", 6), ("noise:5+jpeg:30", None)],
+    [
+        ("blur:2+noise:3+heif:30", 0),
+        ("noise:10+heif:37", 6),
+        ("blur:1+noise:40+heif:32", 6),
+        ("heif:40", 6),
+        ("noise:5+jpeg:30", None),
+    ],
 )
 def test_heif_gets_its_fastest_preset_only_where_that_hardly_shows(scenes, spec, effort):
     simulation = Simulation(sample_shots(scenes[:6], "source", 0), 0, lambda: None)
