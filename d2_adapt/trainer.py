@@ -13,6 +13,7 @@ from detectron2.utils import comm
 from detectron2.utils.env import seed_all_rng
 
 from d2_adapt.augmentation import is_bgr
+from d2_adapt.config import with_values
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.distillation import Distillation, thaw_first_layers
 from d2_adapt.evaluation.scoring import score_model
@@ -59,8 +60,10 @@ class AdaptTrainer(DefaultTrainer):
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
         seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
+        # Detectron2's own mixed precision insists on CUDA.
+        self._in_bfloat16 = cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu"
         with ddp_on_any_device():
-            super().__init__(cfg)
+            super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}) if self._in_bfloat16 else cfg)
         self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
         if checked_scenario(cfg).uses_recipe:
             Distillation(self.checkpointer.model)
@@ -76,6 +79,10 @@ class AdaptTrainer(DefaultTrainer):
                 f"{self._title} diverged at iteration {self.iter}. Lower the learning rate: SOLVER.BASE_LR, or "
                 "ADAPT.CLEAN.BASE_LR for the clean model."
             ) from error
+
+    def run_step(self) -> None:
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+            super().run_step()
 
     def build_hooks(self) -> list[HookBase | None]:
         cfg = self.cfg
@@ -111,7 +118,8 @@ class AdaptTrainer(DefaultTrainer):
         else:
             groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
             adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
-            optimizer = adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, foreach=True)
+            quickest = {"fused" if torch.__version__ >= "2.4" else "foreach": True}
+            optimizer = adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, **quickest)
         if checked_scenario(cfg).uses_recipe and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
             optimizer.add_param_group({"params": thawed, "lr": THAWED_RATES[cfg.ADAPT.OPTIMIZER] * cfg.SOLVER.BASE_LR})
         return optimizer

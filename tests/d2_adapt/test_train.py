@@ -56,6 +56,18 @@ def story(tmp_path_factory):
     return folder / "output/adapted_mask_rcnn", done.stdout + done.stderr
 
 
+def test_mixed_precision_on_a_cpu_computes_in_bfloat16_and_keeps_full_weights(train):
+    seen = set()
+    hook = torch.nn.modules.module.register_module_forward_hook(
+        lambda module, _, out: seen.add((module.training, out.dtype)) if isinstance(module, torch.nn.Linear) else None
+    )
+    with hook:
+        train("SOLVER.AMP.ENABLED True ADAPT.ADAPTER blur:1 ADAPT.OPTIMIZER ADAMW", "adapted")
+    assert seen == {(True, torch.bfloat16), (False, torch.float32)}
+    weights = torch.load("out/model_final.pth", weights_only=True)["model"].values()
+    assert {weight.dtype for weight in weights if weight.is_floating_point()} == {torch.float32}
+
+
 def test_the_sample_run_fits_the_camera_and_wins_accuracy(story):
     folder, printed = story
     run = record(folder)
