@@ -6,16 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from pixel_adapt.distortions.codecs import Heif
 from pixel_adapt.methods.camera.search import Search, best_step
 from pixel_adapt.methods.camera.unknowns import EXTRAS, NOISE_ALLOWANCE, UNKNOWNS, Guess, moved, without
 
 # In χ², or more where the scenes differ beyond chance.
 SIGNIFICANT = 4.0
 WORTH_EXTRAS = 14.0
+WORTH_STRONG_NOISE = 30.0
 OTHER_SCENES = 4  # times as much is asked of extras that leave a misfit, since they may be fitting scenery
 POOR_FIT = 4.0  # for each residual
 BEYOND_DOUBT = 200.0  # the other stages could not make up for this much; with many, trying costs more
 FAINT = 1.2  # a level within this factor of the lowest counts as none
+STRONG_NOISE = 15  # σ
 BLURS = (0.6, 1, 1.6, 2.5, 4)  # the slope of a weaker blur is too flat to start from
 NOISE_KEPT = (0.015, 0.04, 0.1, 0.2, 0.35)  # ratios of JPEG 2000's error to the noise
 SHOWN_BY_ONE_SCENE = ["grain", "chroma_grain", "chroma"]  # the other extras cannot be told from its content
@@ -79,9 +82,15 @@ def without_needless_stages(search: Search, guess: Guess) -> Guess:
             continue
         simpler = search.refine(simpler, search.yardstick(search.measures(guess)), steps=3)
         is_faint = guess[name] + guess.get("corner", 0) * (name == "blur") < math.log(FAINT * UNKNOWNS[name].lowest)
-        if is_faint or search.gain(fitted, search.measures(simpler, redrawn=True)) < SIGNIFICANT:
+        if is_faint or search.gain(fitted, search.measures(simpler, redrawn=True)) < _needed_gain(search, guess, name):
             guess = simpler
     return guess
+
+
+def _needed_gain(search: Search, guess: Guess, name: str) -> float:
+    """Coarse HEIF erases even σ 40. Any noise redraws its choice of blocks, which alone moves χ² by 10 or so."""
+    is_strong_noise = name == "noise" and guess[name] > math.log(STRONG_NOISE)
+    return WORTH_STRONG_NOISE if is_strong_noise and isinstance(search.knowns.coding.codec, Heif) else SIGNIFICANT
 
 
 def _is_plain(search: Search, plain: Guess, simple: Guess, changes: Sequence[Guess]) -> bool:
