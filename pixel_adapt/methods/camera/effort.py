@@ -1,4 +1,4 @@
-"""x265's fastest preset is up to 5 times quicker. Under mild noise and some blur, its result is as good as another draw."""
+"""x265's fastest preset is up to 5 times quicker. Under some blur and mild noise, it is as good as another draw."""
 
 from dataclasses import replace
 
