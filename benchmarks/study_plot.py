@@ -24,7 +24,8 @@ def main(report: str, output: str, title: str) -> None:
                 [oracle + end for end in row["over_oracle"]["interval"]], [place] * 2, color="C0", alpha=0.4, lw=4
             )
         axes.plot(row["value"], place, "o", color="C0" if row["over_oracle"] else "black")
-        axes.annotate(f"{row['value']:.1f}", (row["value"], place), (0, 5), textcoords="offset points", ha="center")
+        label = {"textcoords": "offset points", "ha": "center", "bbox": {"color": "white", "pad": 0}}
+        axes.annotate(f"{row['value']:.1f}", (row["value"], place), (0, 6), **label)
     axes.set_yticks(range(len(rows)), [row["name"] for row in rows])
     axes.set(title=title, ylim=(-0.5, len(rows) - 0.2))
     axes.set_xlabel(f"{section['metric']}; bars are 95% intervals against the oracle")
