@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from detectron2.config import CfgNode
 
 from d2_adapt.augmentation import is_bgr
@@ -66,6 +67,9 @@ def check_settings(cfg: CfgNode) -> None:
         raise unknown_name("ADAPT.OPTIMIZER", cfg.ADAPT.OPTIMIZER, OPTIMIZERS)
     if not cfg.MODEL.MASK_ON:
         raise InputError("This tool trains and scores instance masks. Set MODEL.MASK_ON True.")
+    # Before that, torchvision's NMS and RoIAlign take no bfloat16.
+    if cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu" and torch.__version__ < "2.2":
+        raise InputError("SOLVER.AMP.ENABLED on a CPU needs PyTorch 2.2 or later. Set it to False.")
     for key in ("MAX_ITER", "IMS_PER_BATCH", "CHECKPOINT_PERIOD"):
         if cfg.SOLVER[key] < 1:
             raise InputError(f"SOLVER.{key} must be 1 or more. For no fine-tuning, use ADAPT.SCENARIO baseline.")

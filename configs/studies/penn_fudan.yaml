@@ -11,4 +11,4 @@ methods:
   camera, plain: {method: camera, recipe: plain}
 recipe_options:
   SOLVER.MAX_ITER: 210 # takes as long as the 300 of plain fine-tuning
-minutes_per_run: 5.5
+minutes_per_run: 4

@@ -56,6 +56,14 @@ def story(tmp_path_factory):
     return folder / "output/adapted_mask_rcnn", done.stdout + done.stderr
 
 
+@pytest.mark.skipif(torch.__version__ >= "2.2", reason="it works there")
+def test_mixed_precision_on_a_cpu_is_refused_by_an_old_pytorch(train, capsys):
+    with pytest.raises(SystemExit):
+        train("SOLVER.AMP.ENABLED True")
+    assert "needs PyTorch 2.2" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(torch.__version__ < "2.2", reason="it is refused there")
 def test_mixed_precision_on_a_cpu_computes_in_bfloat16_and_keeps_full_weights(train):
     seen = set()
     hook = torch.nn.modules.module.register_module_forward_hook(
