@@ -60,7 +60,7 @@ def sections_of(results: Sequence[Result]) -> list[Section]:
         coverage = {frozenset(result.test_data for result in own) for own in _grouped(group, lambda r: r.row).values()}
         parts = [group] if len(coverage) == 1 else list(_grouped(group, lambda result: result.test_data).values())
         sections += [_section(part, len(parts) > 1) for part in parts]
-    return sections
+    return _told_apart(sections)
 
 
 def means_of(sections: Sequence[Section]) -> list[Section]:
@@ -73,7 +73,15 @@ def means_of(sections: Sequence[Section]) -> list[Section]:
             mean = _section([result for own in rows for result in own], False)
             title, flat = f"Mean over {', '.join(names)}", [replace(row, seed_spread=None) for row in mean.rows]
             means.append(replace(mean, title=title, distortion=None, rows=flat))
-    return means
+    return _told_apart(means)
+
+
+def _told_apart(sections: list[Section]) -> list[Section]:
+    """Titles name the dataset if there are several."""
+    places = [section.results[0].test["location"] for section in sections]
+    if len(set(places)) == 1:
+        return sections
+    return [replace(one, title=f"{one.title}, in {place}") for one, place in zip(sections, places, strict=True)]
 
 
 def _coverage(results: list[Result]) -> set[tuple[str, object]]:

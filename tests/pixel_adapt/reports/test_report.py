@@ -24,9 +24,9 @@ def scores(value, wobble=None):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(row, value, seed=0, data="a", distortion="blur:3", wobble=5, version="0.2.0"):
+    def run(row, value, seed=0, data="a", distortion="blur:3", wobble=5, version="0.2.0", location="val"):
         folder = tmp_path / "runs" / digest([row, seed, data, distortion, version])[:8]
-        test = {"location": "val", "images": 9, "digest": digest(data), "description": f"images under {distortion}"}
+        test = {"location": location, "images": 9, "digest": digest(data), "description": f"images under {distortion}"}
         RunRecord(
             host="detectron2",
             scenario="adapted",
@@ -88,6 +88,13 @@ def test_runs_on_other_test_data_are_never_compared(run, report, other):
         ["baseline", "ours"],
     ]
     assert all("cannot be compared" in section["warnings"][0] for section in sections)
+
+
+def test_titles_name_the_dataset_if_there_are_several(run, report):
+    run("ours", 30.0, location="north")
+    assert [section["title"] for section in report()] == ["Images under blur:3"]
+    run("ours", 30.0, data="b", location="south")
+    assert {section["title"] for section in report()} == {f"Images under blur:3, in {at}" for at in ("north", "south")}
 
 
 def test_records_without_resamples_get_no_interval(run, report):
