@@ -9,7 +9,7 @@ from detectron2.config import CfgNode
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.mappers import mapper_class
 from d2_adapt.scenario import checked_scenario
-from d2_adapt.trainer import OPTIMIZERS
+from d2_adapt.trainer import OPTIMIZERS, autocasts_on_cpu
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.files.digests import file_digest
 from pixel_adapt.runs.folder import flatten
@@ -68,7 +68,7 @@ def check_settings(cfg: CfgNode) -> None:
     if not cfg.MODEL.MASK_ON:
         raise InputError("This tool trains and scores instance masks. Set MODEL.MASK_ON True.")
     # Before that, torchvision's NMS and RoIAlign take no bfloat16.
-    if cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu" and torch.__version__ < "2.2":
+    if autocasts_on_cpu(cfg) and torch.__version__ < "2.2":
         raise InputError("SOLVER.AMP.ENABLED on a CPU needs PyTorch 2.2 or later. Set it to False.")
     for key in ("MAX_ITER", "IMS_PER_BATCH", "CHECKPOINT_PERIOD"):
         if cfg.SOLVER[key] < 1:

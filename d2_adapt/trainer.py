@@ -38,6 +38,11 @@ def run_seed(cfg: CfgNode) -> int:
     return cfg.SEED if cfg.SEED >= 0 else comm.all_gather(secrets.randbits(31))[0]
 
 
+def autocasts_on_cpu(cfg: CfgNode) -> bool:
+    """Whether the trainer does the mixed precision itself, since Detectron2's own insists on CUDA."""
+    return cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu"
+
+
 def iterations_done(cfg: CfgNode) -> int:
     """How far the last checkpoint in OUTPUT_DIR has come."""
     checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
@@ -60,8 +65,7 @@ class AdaptTrainer(DefaultTrainer):
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
         seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
-        # Detectron2's own mixed precision insists on CUDA.
-        self._in_bfloat16 = cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu"
+        self._in_bfloat16 = autocasts_on_cpu(cfg)
         with ddp_on_any_device():
             super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}) if self._in_bfloat16 else cfg)
         self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
