@@ -15,7 +15,7 @@ import numpy as np
 from photos import Photos
 
 import pixel_adapt
-from pixel_adapt.applying import apply_to_files
+from pixel_adapt.cli.apply_folder import apply_to_files
 
 NAMED = [*(f"camera:{name}" for name in "ABCDEF"), "blur:1", "blur:5", "noise:10", "noise:50", "jpeg:34", "jpeg:5"]
 

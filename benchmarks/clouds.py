@@ -18,14 +18,14 @@ from mmseg_adapt.host import quiet_host
 from mmseg_adapt.models import load_model, score_model
 from mmseg_adapt.plan import Dataset
 from mmseg_adapt.run import SegmentationRun
-from pixel_adapt.files.image_sets import ImageFiles
-from pixel_adapt.runs.folder import FINAL_WEIGHTS
-from pixel_adapt.runs.plan import TestSet
-from pixel_adapt.scores.segmentation import segmentation_scores
+from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS
+from pixel_adapt.experiments.runs.plan import TestSet
+from pixel_adapt.io.image_sets import ImageFiles
+from pixel_adapt.metrics.segmentation import segmentation_scores
 
 SEEDS = (0, 1, 2)
 HELD_OUT_CIRRUS = ["C[5-9]"]
-OTHER_COLOURS = "warmth:0.3+saturation:-0.5+gamma:1.3"
+OTHER_COLORS = "warmth:0.3+saturation:-0.5+gamma:1.3"
 ROWS: dict[str, dict[str, Any]] = {
     "synthetic only": {"adapt.scenario": "baseline"},
     "color-plus": {"adapt.method": "color-plus"},
@@ -36,21 +36,21 @@ ROWS: dict[str, dict[str, Any]] = {
 }
 
 
-def network_scores(name: str, root: str, row: str, seed: int, output: Path, recoloured: bool) -> dict[str, float]:
-    folder = output / f"{name}{'-recoloured' * recoloured}" / f"{row.replace(' ', '-')}-{seed}"
+def network_scores(name: str, root: str, row: str, seed: int, output: Path, recolored: bool) -> dict[str, float]:
+    folder = output / f"{name}{'-recoloured' * recolored}" / f"{row.replace(' ', '-')}-{seed}"
     options = {"adapt.data_root": root, "adapt.train_baseline": False, "randomness.seed": seed, "work_dir": str(folder)}
     cfg = load_config(f"clouds/{name}.py", options | ROWS[row] | {"adapt.recipe": "plain"})
     source, target = cfg.adapt.source, cfg.adapt.target
     if row == "blind colour jitter":
         cfg.train_pipeline.insert(-1, {"type": "PhotoMetricDistortion"})
-    if recoloured:
+    if recolored:
         source.update(test=target.test, spare=target.train)
-        target.update(images="", train=None, test=None, distortion=OTHER_COLOURS)
+        target.update(images="", train=None, test=None, distortion=OTHER_COLORS)
     run = SegmentationRun(cfg)
-    tests = {f"{name}{', recoloured' * recoloured}": run.plan.tests["target"]}
-    if name == "hyta" and not recoloured:
+    tests = {f"{name}{', recoloured' * recolored}": run.plan.tests["target"]}
+    if name == "hyta" and not recolored:
         tests["hyta, cirrus"] = TestSet(Dataset({**target.test, "match": HELD_OUT_CIRRUS}, "cirrus", root), "")
-    if recoloured and ROWS[row].get("adapt.scenario") == "baseline":
+    if recolored and ROWS[row].get("adapt.scenario") == "baseline":
         folder = output / name / folder.name
     else:
         run.train(None, resume=False)
@@ -97,9 +97,9 @@ def main(hyta: str, wsiseg: str, output: str = "output/cloud-table") -> None:
     ]
     with quiet_host():
         for seed in SEEDS:
-            for row, recoloured in cells:
+            for row, recolored in cells:
                 for name, root in roots.items():
-                    for column, score in network_scores(name, root, row, seed, Path(output), recoloured).items():
+                    for column, score in network_scores(name, root, row, seed, Path(output), recolored).items():
                         table[row][column].append(score)
                         print(f"{row}, {column}, seed {seed}: {score:.1f}", file=sys.stderr)
         for name, root in roots.items():

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import pixel_adapt
-from pixel_adapt.color.thumbnail import shrink
-from pixel_adapt.files.image_sets import ImageFiles, find_images
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.adapters.color.thumbnail import shrink
+from pixel_adapt.io.image_sets import ImageFiles, find_images
+from pixel_adapt.synthetic.streets.render import render_street
 
 STYLE = "warmth:0.3+saturation:-0.5+gamma:0.8"
 METHODS = (
@@ -29,7 +29,7 @@ def read(folder: str) -> list[np.ndarray]:
     return list(ImageFiles(find_images(Path(folder), "The folder")))
 
 
-def colour_distance(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> float:
+def color_distance(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> float:
     """The sliced Wasserstein distance between two sets' colours, in 8-bit levels."""
     directions = np.random.default_rng(0).normal(size=(3, 32))
     directions /= np.linalg.norm(directions, axis=0)
@@ -45,7 +45,7 @@ def main(photos_a: str, photos_b: str, third_set: str, street_photos: str) -> No
 
     def row(name: str, restyle: pixel_adapt.Adapter, to_real: pixel_adapt.Adapter) -> None:
         error = np.mean([np.abs(restyle(x, seed) - style(x).astype(int)).mean() for seed, x in enumerate(third)])
-        distance = colour_distance([to_real(x, seed) for seed, x in enumerate(streets[60:])], real[1::2])
+        distance = color_distance([to_real(x, seed) for seed, x in enumerate(streets[60:])], real[1::2])
         print(f"| {name} | {error:.1f} | {distance:.1f} |", flush=True)
 
     print("| Adapter | Style: error on the third set | Streets: distance to photographs |\n|---|---|---|")

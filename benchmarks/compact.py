@@ -15,7 +15,7 @@ from photos import Camera, Photos, kept, through
 from PIL import Image
 
 import pixel_adapt
-from pixel_adapt.runs.previews import side_by_side
+from pixel_adapt.io.pictures import side_by_side
 
 PICTURED = np.s_[192:264, 192:264]
 ALONE = {"imitation": 0, "adversarial_rate": 0.5}

@@ -14,8 +14,8 @@ from PIL import Image
 
 import pixel_adapt
 from pixel_adapt.errors import FitFailed
-from pixel_adapt.runs.previews import side_by_side
-from pixel_adapt.settings import parse_assignments
+from pixel_adapt.io.pictures import side_by_side
+from pixel_adapt.io.settings import parse_assignments
 
 CAMERAS = ("camera:A", "camera:C", "camera:F", "noise:40")
 ROWS = {"SD": "cyclegan", "ESD": "cyclegan", "DAIS": "cyclegan", "CDOD": "cyclegan"}

@@ -9,8 +9,8 @@ from photos import Photos, through
 from scipy.stats import spearmanr
 
 import pixel_adapt
-from pixel_adapt.comparison.comparison import Comparison
-from pixel_adapt.methods import FitTask
+from pixel_adapt.experiments.comparison.comparison import Comparison
+from pixel_adapt.methods.task import FitTask
 
 CAMERAS = ["camera:A", "camera:C", "camera:F", "blur:2", "noise:25", "jpeg:10", "blur:1+noise:8,grain=0.8", "webp:30"]
 OTHERS = [

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import pixel_adapt
-from pixel_adapt.files.image_sets import ImageFiles, find_images
-from pixel_adapt.scores.fidelity import fidelity
+from pixel_adapt.io.image_sets import ImageFiles, find_images
+from pixel_adapt.metrics.fidelity import fidelity
 
 UNSEEN_IMAGES = 10
 

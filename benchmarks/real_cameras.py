@@ -16,7 +16,7 @@ from photos import Camera, Photos, kept, read_folder, through
 from true_cameras import draw_camera
 
 import pixel_adapt
-from pixel_adapt.scores.fidelity import fidelity
+from pixel_adapt.metrics.fidelity import fidelity
 
 WHITE_NOISES = [f"noise:{sigma}" for sigma in (1, 2, 3, 4, 6, 8)]
 

@@ -28,7 +28,7 @@ class AdaptTransform(T.ColorTransform):
 
 
 class AdaptAugmentation(T.Augmentation):
-    """Adapts each image with new noise. Put it first: a resize before it would change the look."""
+    """Adapts each image with new noise. Put it first: a resize before it would move a codec's blocks."""
 
     def __init__(self, adapter: str | os.PathLike[str] | Adapter, image_format: str, device: str = "auto") -> None:
         """`image_format` is the mapper's own, "RGB" or "BGR". `device` is where a generator runs."""

@@ -12,9 +12,9 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.settings import affects_testing_only, deciding_settings
 from d2_adapt.trainer import AdaptTrainer
 from d2_adapt.weights import load_model, save_weights
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.cache import cache_entry, entry_lock
+from pixel_adapt.io.cache import cache_entry, entry_lock
+from pixel_adapt.runtime import console
 
 
 def check_start(cfg: CfgNode, weights: Path | None) -> None:

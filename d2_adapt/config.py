@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from detectron2.config import CfgNode
 
-from pixel_adapt.methods import DEFAULT_METHOD
+from pixel_adapt.methods.registry import DEFAULT_METHOD
 
 
 def add_adapt_config(cfg: CfgNode) -> None:

@@ -10,9 +10,9 @@ from detectron2.config import CfgNode, get_cfg
 
 from d2_adapt.config import add_adapt_config, with_values
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.files.yaml_files import parse_yaml
-from pixel_adapt.runs.folder import flatten
-from pixel_adapt.runs.shipped_configs import find_config
+from pixel_adapt.experiments.runs.folder import flatten
+from pixel_adapt.io.shipped_configs import find_config
+from pixel_adapt.io.yaml_files import parse_yaml
 
 
 def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from detectron2.data import transforms as T
 
-from pixel_adapt.adapter import Window
+from pixel_adapt.adapters.base import Window
 from pixel_adapt.loaders.windows import window_behind
 
 # These draw from the image's shape alone. Subclasses may not.

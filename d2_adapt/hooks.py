@@ -9,8 +9,8 @@ from detectron2.engine import HookBase
 from detectron2.structures import BitMasks, PolygonMasks
 
 from d2_adapt.loader import TrainLoader
-from pixel_adapt import console
-from pixel_adapt.runs.previews import save_preview
+from pixel_adapt.io.pictures import save_preview
+from pixel_adapt.runtime import console
 
 
 class PreviewHook(HookBase):

@@ -10,9 +10,9 @@ from d2_adapt.augmentation import is_bgr
 from d2_adapt.config import with_values
 from d2_adapt.mappers import CLEAN_IMAGE, AdaptTrainMapper, build_mapper, mapper_class
 from d2_adapt.scenario import checked_scenario, training_spec
-from pixel_adapt import console
+from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
 from pixel_adapt.loaders.on_device import BatchAdapter
-from pixel_adapt.runs.recipe import CLEAN_SHARE
+from pixel_adapt.runtime import console
 
 Batch = list[dict[str, Any]]
 

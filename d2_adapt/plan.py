@@ -6,12 +6,12 @@ from detectron2.config import CfgNode
 
 from d2_adapt.config import with_values
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.datasets.from_config import image_paths, labelled_dataset, registered_dataset
+from d2_adapt.datasets.from_config import image_paths, labeled_dataset, registered_dataset
 from d2_adapt.scenario import checked_scenario
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.fit_once import fit_once
-from pixel_adapt.runs.plan import Plan, test_sets
-from pixel_adapt.settings import parse_assignments
+from pixel_adapt.experiments.runs.fit_once import fit_once
+from pixel_adapt.experiments.runs.plan import Plan, test_sets
+from pixel_adapt.io.settings import parse_assignments
 
 
 def prepare(cfg: CfgNode) -> CfgNode:
@@ -23,21 +23,21 @@ def prepare(cfg: CfgNode) -> CfgNode:
 def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     """Read and check all data that the config names."""
     scenario = checked_scenario(cfg)
-    unlabelled_key = "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE"
-    unlabelled = image_paths(cfg, unlabelled_key) if scenario.needs_fit else []
-    source = labelled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN)
+    unlabeled_key = "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE"
+    unlabeled = image_paths(cfg, unlabeled_key) if scenario.needs_fit else []
+    source = labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN)
     if source is None:
         raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
-    train = labelled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
-    clean = labelled_dataset(cfg, "ADAPT.SOURCE.TEST")
+    train = labeled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
+    clean = labeled_dataset(cfg, "ADAPT.SOURCE.TEST")
     # A base config's DATASETS.TEST does not go with a training set that ADAPT names.
     if not clean and not cfg.ADAPT.SOURCE.TRAIN.IMAGES:
         clean = registered_dataset(cfg.DATASETS.TEST)
     train, real, clean = (
         dataset and dataset.with_classes(source.classes)
-        for dataset in (train, labelled_dataset(cfg, "ADAPT.TARGET.TEST"), clean)
+        for dataset in (train, labeled_dataset(cfg, "ADAPT.TARGET.TEST"), clean)
     )
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabelled)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
 
 
 def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
@@ -54,10 +54,10 @@ def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
 
 def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
     """The config with ADAPT.ADAPTER naming a file, fitted now unless the cache has it."""
-    if not plan.unlabelled:
+    if not plan.unlabeled:
         return cfg
     adapt = cfg.ADAPT
     mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
     method = adapt.PRESET, parse_assignments(adapt.SETTINGS), adapt.MINUTES
-    path = fit_once(checked_scenario(cfg), plan.source.paths, plan.unlabelled, max(cfg.SEED, 0), *method, mask=mask)
+    path = fit_once(checked_scenario(cfg), plan.source.paths, plan.unlabeled, max(cfg.SEED, 0), *method, mask=mask)
     return with_values(cfg, {"ADAPT.ADAPTER": str(path), "ADAPT.TARGET.IMAGES": ""})

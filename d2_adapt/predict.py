@@ -14,13 +14,13 @@ from d2_adapt.config_loading import load_config
 from d2_adapt.mappers import build_mapper
 from d2_adapt.run import CONFIG_NAME
 from d2_adapt.weights import load_model
-from pixel_adapt import console
-from pixel_adapt.files.atomic import write_json
-from pixel_adapt.files.images import write_png
-from pixel_adapt.runs.host_log import log_to_file
-from pixel_adapt.runs.prediction import predict_folder
-from pixel_adapt.runs.previews import overlay
-from pixel_adapt.runs.record import read_record
+from pixel_adapt.experiments.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.prediction import predict_folder
+from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.io.atomic import write_json
+from pixel_adapt.io.images import write_png
+from pixel_adapt.io.pictures import overlay
+from pixel_adapt.runtime import console
 
 MIN_SCORE = 0.5
 
@@ -68,9 +68,9 @@ def _draw(image: np.ndarray, ids: np.ndarray, objects: list[dict[str, Any]]) -> 
     picture, scale = overlay(image, ids), max(0.35, max(ids.shape) / 2500)
     for item in objects:
         corner = (int(item["box"][0]), max(int(item["box"][1]) - 2, int(25 * scale)))
-        for colour, thickness in (((0, 0, 0), 2 + int(3 * scale)), ((255, 255, 255), 1 + int(scale))):
+        for color, thickness in (((0, 0, 0), 2 + int(3 * scale)), ((255, 255, 255), 1 + int(scale))):
             text = f"{item['class']} {item['score']:.2f}"
-            cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, thickness, cv2.LINE_AA)
+            cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, color, thickness, cv2.LINE_AA)
     return picture
 
 

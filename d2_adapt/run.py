@@ -15,11 +15,11 @@ from d2_adapt.scenario import checked_scenario, training_spec
 from d2_adapt.settings import deciding_settings, may_change_on_resume
 from d2_adapt.trainer import AdaptTrainer, iterations_done, run_seed
 from d2_adapt.weights import load_model, save_weights
-from pixel_adapt import console
-from pixel_adapt.files.atomic import write_text
-from pixel_adapt.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint
-from pixel_adapt.runs.record import RunRecord, Scores
-from pixel_adapt.runs.run import Run
+from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint
+from pixel_adapt.experiments.runs.record import RunRecord, Scores
+from pixel_adapt.experiments.runs.run import Run
+from pixel_adapt.io.atomic import write_text
+from pixel_adapt.runtime import console
 
 CONFIG_NAME = "config.yaml"
 

@@ -3,7 +3,7 @@
 from detectron2.config import CfgNode
 
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.scenario import Scenario
+from pixel_adapt.experiments.runs.scenario import Scenario
 
 
 def checked_scenario(cfg: CfgNode) -> Scenario:

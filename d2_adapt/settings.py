@@ -11,9 +11,9 @@ from d2_adapt.mappers import mapper_class
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.trainer import OPTIMIZERS, autocasts_on_cpu
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.files.digests import file_digest
-from pixel_adapt.runs.folder import flatten
-from pixel_adapt.runs.run import STARTING_WEIGHTS, TEST_DATA
+from pixel_adapt.experiments.runs.folder import flatten
+from pixel_adapt.experiments.runs.run import STARTING_WEIGHTS, TEST_DATA
+from pixel_adapt.io.digests import file_digest
 
 _NO_EFFECT = (
     "OUTPUT_DIR",

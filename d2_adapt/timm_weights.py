@@ -9,8 +9,8 @@ from detectron2.config import CfgNode
 from safetensors.torch import load_file
 
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.torch_files import save_torch
-from pixel_adapt.runs.cache import cache_entry, cached
+from pixel_adapt.io.cache import cache_entry, cached
+from pixel_adapt.io.torch_files import save_torch
 
 PREFIX = "timm://"
 MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -26,8 +26,8 @@ _RENAMINGS = (
 def timm_backbone(cfg: CfgNode) -> Path:
     """The checkpoint for a MODEL.WEIGHTS such as timm://resnet18.a1_in1k, downloaded once."""
     model = cfg.MODEL
-    is_normalised = np.allclose([model.PIXEL_MEAN, model.PIXEL_STD], [MEAN, STD], atol=0.1)
-    if cfg.INPUT.FORMAT != "RGB" or not is_normalised or model.RESNETS.STRIDE_IN_1X1:
+    is_normalized = np.allclose([model.PIXEL_MEAN, model.PIXEL_STD], [MEAN, STD], atol=0.1)
+    if cfg.INPUT.FORMAT != "RGB" or not is_normalized or model.RESNETS.STRIDE_IN_1X1:
         raise InputError(
             f"{model.WEIGHTS} needs INPUT.FORMAT RGB, MODEL.PIXEL_MEAN {list(MEAN)}, MODEL.PIXEL_STD {list(STD)} "
             "and MODEL.RESNETS.STRIDE_IN_1X1 False. Set these."

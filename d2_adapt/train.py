@@ -12,11 +12,11 @@ from d2_adapt.config_loading import load_config
 from d2_adapt.run import DetectronRun
 from d2_adapt.settings import check_settings
 from d2_adapt.weights import find_weights
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.host_log import log_to_file
-from pixel_adapt.runs.results_table import print_results
-from pixel_adapt.training.processes import join_torchrun
+from pixel_adapt.experiments.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.results_table import print_results
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.distributed import join_torchrun
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -22,11 +22,11 @@ from d2_adapt.loader import TrainLoader
 from d2_adapt.processes import ddp_on_any_device
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.weights import Checkpointer
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.digests import seed_for
-from pixel_adapt.runs.folder import last_checkpoint
-from pixel_adapt.runs.plan import TestSet
+from pixel_adapt.experiments.runs.folder import last_checkpoint
+from pixel_adapt.experiments.runs.plan import TestSet
+from pixel_adapt.io.digests import seed_for
+from pixel_adapt.runtime import console
 
 OPTIMIZERS = ("SGD", "ADAMW")
 # Factors for the first layers. Their gradients are about five times the others', which only SGD's steps follow.

@@ -11,8 +11,8 @@ from detectron2.utils.file_io import PathManager
 
 from d2_adapt import timm_weights
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.atomic import write_text
-from pixel_adapt.files.torch_files import save_torch
+from pixel_adapt.io.atomic import write_text
+from pixel_adapt.io.torch_files import save_torch
 
 
 class Checkpointer(DetectionCheckpointer):

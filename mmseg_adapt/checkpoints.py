@@ -19,7 +19,7 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from mmseg.registry import HOOKS
 
 from pixel_adapt import InputError
-from pixel_adapt.files.atomic import atomic_path
+from pixel_adapt.io.atomic import atomic_path
 
 _ALLOWED = {
     "collections": {"OrderedDict", "Counter"},

@@ -10,8 +10,8 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.runs.scenario import Scenario
-from pixel_adapt.runs.shipped_configs import SHIPPED, find_config
+from pixel_adapt.experiments.runs.scenario import Scenario
+from pixel_adapt.io.shipped_configs import SHIPPED, find_config
 
 ADAPT_DEFAULTS: dict[str, Any] = {
     "scenario": "adapted",

@@ -9,12 +9,12 @@ from mmseg.registry import DATASETS
 
 from mmseg_adapt.pipelines import Pipeline, with_our_readers
 from pixel_adapt import InputError, synthetic
-from pixel_adapt.files.class_masks import IGNORE, infer_label_values
-from pixel_adapt.files.image_sets import find_images, matching
-from pixel_adapt.files.masks import pair_with_masks
-from pixel_adapt.runs.cache import cache_entry, cached, code_digest
-from pixel_adapt.runs.plan import SAMPLE_PREFIX
-from pixel_adapt.synthetic.skies import VISIBLE_DEPTH, write_skies
+from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
+from pixel_adapt.io.cache import cache_entry, cached, code_digest
+from pixel_adapt.io.class_masks import IGNORE, infer_label_values
+from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.masks import pair_with_masks
+from pixel_adapt.synthetic.skies.render import VISIBLE_DEPTH, write_skies
 
 BINARY, THIN_THICK = ("sky", "cloud"), ("sky", "thin cloud", "thick cloud")
 

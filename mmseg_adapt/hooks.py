@@ -11,10 +11,10 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from pixel_adapt import console
-from pixel_adapt.files.class_masks import IGNORE
+from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.io.pictures import save_preview
 from pixel_adapt.loaders.on_device import BatchAdapter
-from pixel_adapt.runs.previews import save_preview
+from pixel_adapt.runtime import console
 
 
 class BatchAdapterHook(Hook):

@@ -6,7 +6,7 @@ from contextlib import contextmanager, redirect_stdout
 
 from mmengine.registry import init_default_scope
 
-from pixel_adapt.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.host_log import log_to_file
 
 
 class _Discard(io.TextIOBase):

@@ -8,9 +8,9 @@ import torch
 from mmengine.evaluator import BaseMetric
 from mmseg.registry import METRICS
 
-from pixel_adapt.files.class_masks import IGNORE
-from pixel_adapt.scores.resampling import image_weights, stored
-from pixel_adapt.scores.segmentation import confusion, resampled_miou, segmentation_scores
+from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.metrics.bootstrap import image_weights, stored
+from pixel_adapt.metrics.segmentation import confusion, resampled_miou, segmentation_scores
 
 
 @METRICS.register_module()

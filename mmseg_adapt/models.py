@@ -17,10 +17,10 @@ from mmseg_adapt.checkpoints import read_checkpoint
 from mmseg_adapt.metric import ClassScoresMetric
 from mmseg_adapt.pipelines import with_adapter
 from mmseg_adapt.plan import Dataset
-from pixel_adapt import console
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.runs.plan import TestSet
-from pixel_adapt.runs.record import Scores
+from pixel_adapt.experiments.runs.plan import TestSet
+from pixel_adapt.experiments.runs.record import Scores
+from pixel_adapt.runtime import console
 
 
 def with_class_count(model: Mapping[str, Any], count: int) -> dict[str, Any]:

@@ -13,12 +13,12 @@ from mmseg_adapt.config import checked_scenario
 from mmseg_adapt.datasets import MaskFolderDataset
 from mmseg_adapt.pipelines import Pipeline
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.files.class_masks import MaskFiles
-from pixel_adapt.files.digests import digest
-from pixel_adapt.files.image_sets import find_images, matching
-from pixel_adapt.files.masks import read_mask
-from pixel_adapt.runs.fit_once import fit_once
-from pixel_adapt.runs.plan import Plan, content_digest, test_sets
+from pixel_adapt.experiments.runs.fit_once import fit_once
+from pixel_adapt.experiments.runs.plan import Plan, content_digest, test_sets
+from pixel_adapt.io.class_masks import MaskFiles
+from pixel_adapt.io.digests import digest
+from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.masks import read_mask
 
 
 class Dataset:
@@ -78,12 +78,12 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
         settings = adapt[side][name]
         return Dataset(settings, f"adapt.{side}.{name}", adapt.data_root) if settings else None
 
-    unlabelled = []
+    unlabeled = []
     if scenario.needs_fit and scenario.has_target_images:
         found = find_images(_under_root(cfg, adapt.target.images), "adapt.target.images: the folder")
-        unlabelled = matching(found, adapt.target.match, "adapt.target.match")
+        unlabeled = matching(found, adapt.target.match, "adapt.target.match")
     elif scenario.needs_fit and (spare := dataset("source", "spare")):
-        unlabelled = spare.paths
+        unlabeled = spare.paths
     real, train = dataset("target", "test"), dataset("target", "train") if scenario.name == "oracle" else None
     source, clean = dataset("source", "train"), dataset("source", "test")
     if source is None:
@@ -93,7 +93,7 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
             raise InputError(
                 f"{other.location} has the classes {other.classes}, and the source {source.classes}. Make them equal."
             )
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabelled)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
 
 
 def valid_region_file(cfg: Config) -> Path | None:
@@ -107,7 +107,7 @@ def training_spec(cfg: Config, plan: Plan[Dataset]) -> str:
         return scenario.training_spec
     seed = cfg.get("randomness", {}).get("seed") or 0
     method = cfg.adapt.preset, dict(cfg.adapt.settings or {}), cfg.adapt.minutes
-    return str(fit_once(scenario, source.paths, plan.unlabelled, seed, *method, source.masks, valid_region_file(cfg)))
+    return str(fit_once(scenario, source.paths, plan.unlabeled, seed, *method, source.masks, valid_region_file(cfg)))
 
 
 def _under_root(cfg: Config, name: object) -> Path:

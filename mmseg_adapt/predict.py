@@ -13,14 +13,14 @@ from mmseg_adapt.host import quiet_host
 from mmseg_adapt.models import load_model
 from mmseg_adapt.pipelines import with_our_readers, without_labels
 from mmseg_adapt.run import CONFIG_NAME, REGION_NAME
-from pixel_adapt import console
-from pixel_adapt.files.class_masks import IGNORE
-from pixel_adapt.files.images import write_png
-from pixel_adapt.files.masks import read_valid_region, region_for
-from pixel_adapt.runs.prediction import MASKS, predict_folder
-from pixel_adapt.runs.previews import overlay
-from pixel_adapt.runs.record import read_record
-from pixel_adapt.scores.cloud_cover import CoverTable, fisheye_circle
+from pixel_adapt.experiments.runs.prediction import MASKS, predict_folder
+from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.io.images import write_png
+from pixel_adapt.io.masks import read_valid_region, region_for
+from pixel_adapt.io.pictures import overlay
+from pixel_adapt.metrics.cloud_cover import CoverTable, fisheye_circle
+from pixel_adapt.runtime import console
 
 
 def predict(run_dir: Path, source: Path, output: Path, mask: Path | None = None) -> None:

@@ -15,15 +15,16 @@ from mmseg_adapt.models import load_model, score_model, with_class_count
 from mmseg_adapt.pipelines import step_name
 from mmseg_adapt.plan import make_plan, training_spec, valid_region_file
 from mmseg_adapt.trainer import iterations_done, train
-from pixel_adapt import InputError, console
-from pixel_adapt.files.atomic import copy_file, write_text
-from pixel_adapt.files.digests import file_digest
-from pixel_adapt.files.images import write_png
-from pixel_adapt.files.masks import read_valid_region
-from pixel_adapt.runs.cache import cache_entry, entry_lock
-from pixel_adapt.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, flatten
-from pixel_adapt.runs.record import RunRecord, Scores
-from pixel_adapt.runs.run import STARTING_WEIGHTS, TEST_DATA, Run
+from pixel_adapt import InputError
+from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, flatten
+from pixel_adapt.experiments.runs.record import RunRecord, Scores
+from pixel_adapt.experiments.runs.run import STARTING_WEIGHTS, TEST_DATA, Run
+from pixel_adapt.io.atomic import copy_file, write_text
+from pixel_adapt.io.cache import cache_entry, entry_lock
+from pixel_adapt.io.digests import file_digest
+from pixel_adapt.io.images import write_png
+from pixel_adapt.io.masks import read_valid_region
+from pixel_adapt.runtime import console
 
 CONFIG_NAME = "config.py"
 REGION_NAME = "valid_region.png"

@@ -12,10 +12,11 @@ from mmengine.dist import init_dist, is_main_process
 from mmseg_adapt.config import load_config
 from mmseg_adapt.host import quiet_host
 from mmseg_adapt.run import SegmentationRun
-from pixel_adapt import InputError, console
-from pixel_adapt.runs.record import RunRecord
-from pixel_adapt.runs.results_table import print_results
-from pixel_adapt.training.processes import join_torchrun
+from pixel_adapt import InputError
+from pixel_adapt.experiments.runs.record import RunRecord
+from pixel_adapt.experiments.runs.results_table import print_results
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.distributed import join_torchrun
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

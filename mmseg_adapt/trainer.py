@@ -16,14 +16,14 @@ from mmseg_adapt.hooks import BatchAdapterHook, PreviewHook, ProgressHook, Quick
 from mmseg_adapt.models import test_dataset
 from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.digests import seed_for
-from pixel_adapt.files.torch_files import save_torch
+from pixel_adapt.experiments.runs.folder import last_checkpoint
+from pixel_adapt.experiments.runs.plan import TestSet
+from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
+from pixel_adapt.io.digests import seed_for
+from pixel_adapt.io.torch_files import save_torch
 from pixel_adapt.loaders.on_device import BatchAdapter
-from pixel_adapt.runs.folder import last_checkpoint
-from pixel_adapt.runs.plan import TestSet
-from pixel_adapt.runs.recipe import CLEAN_SHARE
+from pixel_adapt.runtime import console
 
 
 def iterations_done(cfg: Config, folder: Path) -> int:
@@ -94,7 +94,7 @@ def train(
         progress.close()
     take_averaged_weights(runner)
     if is_main_process():
-        palette = [list(map(int, colour)) for colour in runner.train_dataloader.dataset.metainfo["palette"]]
+        palette = [list(map(int, color)) for color in runner.train_dataloader.dataset.metainfo["palette"]]
         state = getattr(model, "module", model).state_dict()
         weights = {name: value.cpu().contiguous() for name, value in state.items()}
         save_torch(to, {"state_dict": weights, "meta": {"dataset_meta": {"classes": data.classes, "palette": palette}}})

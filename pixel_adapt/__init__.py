@@ -1,14 +1,14 @@
-"""Learn a target camera's look from unlabelled images, and apply it to labelled ones."""
+"""Learn what a camera does from unlabelled images, and apply that to labelled ones."""
 
 import os
 
 # Some OpenCV builds turn on dynamic OpenMP threads at import, after which torch's backward() can hang.
 os.environ.setdefault("OPENCV_FOR_OPENMP_DYNAMIC_DISABLE", "1")
 
-from pixel_adapt.adapter import Adapter
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError
-from pixel_adapt.fitting import fit
-from pixel_adapt.loading import load
+from pixel_adapt.methods.fitting import fit
 from pixel_adapt.version import __version__
 
 __all__ = ["Adapter", "InputError", "__version__", "fit", "load"]

@@ -10,7 +10,7 @@ class InputError(ValueError):
 
 
 class FitFailed(InputError):
-    """Training went wrong. `last_good` is the adapter of its last good review, if there was one."""
+    """Training went wrong. `last_good` is the adapter of its last good validation, if there was one."""
 
     def __init__(self, message: str, last_good: Any = None) -> None:
         super().__init__(message)

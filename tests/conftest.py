@@ -10,12 +10,13 @@ from hypothesis import settings
 from PIL import Image
 
 from pixel_adapt import load
-from pixel_adapt.generators.resnet import initial_weights
-from pixel_adapt.generators.resnet_adapter import ResnetAdapter, ResnetLayout
-from pixel_adapt.methods.compact import start
-from pixel_adapt.methods.compact.adapter import CompactAdapter
-from pixel_adapt.synthetic.streets import render_street
-from pixel_adapt.training.game import as_arrays
+from pixel_adapt.adapters.networks.compact_adapter import CompactAdapter
+from pixel_adapt.adapters.networks.resnet import initial_weights
+from pixel_adapt.adapters.networks.resnet_adapter import ResnetAdapter
+from pixel_adapt.adapters.networks.resnet_layout import ResnetLayout
+from pixel_adapt.methods.gan import compact_init
+from pixel_adapt.methods.gan.trainer import as_arrays
+from pixel_adapt.synthetic.streets.render import render_street
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -76,7 +77,7 @@ def resnet():
 def compact():
     def compact(spec="blur:4+noise:9"):
         randomness = torch.Generator().manual_seed(0)
-        weights = start.initial_weights(load(spec), randomness)
+        weights = compact_init.initial_weights(load(spec), randomness)
         weights["weight2"].normal_(0, 0.05, generator=randomness)
         return CompactAdapter(as_arrays(weights))
 

@@ -32,10 +32,10 @@ from d2_adapt.datasets.coco import load_coco
 from d2_adapt.datasets.instance_masks import load_instance_masks
 from mmseg_adapt.config import ADAPT_DEFAULTS
 from pixel_adapt.cli.app import app
-from pixel_adapt.runs.folder import flatten
-from pixel_adapt.studies.matrix import read_study
-from pixel_adapt.synthetic.skies import write_skies
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.experiments.runs.folder import flatten
+from pixel_adapt.experiments.studies.matrix import read_study
+from pixel_adapt.synthetic.skies.render import write_skies
+from pixel_adapt.synthetic.streets.render import render_street
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -16,9 +16,9 @@ import torch
 from d2_adapt import train as detectron
 from mmseg_adapt import train as segmentation
 from pixel_adapt import load
-from pixel_adapt.applying import apply_to_files
-from pixel_adapt.files.images import read_image
-from pixel_adapt.runs.folder import last_checkpoint
+from pixel_adapt.cli.apply_folder import apply_to_files
+from pixel_adapt.experiments.runs.folder import last_checkpoint
+from pixel_adapt.io.images import read_image
 
 STREETS = (
     "--config-file oracle_mask_rcnn.yaml ADAPT.SAMPLE.HEIGHT 128 ADAPT.SAMPLE.WIDTH 256 ADAPT.SAMPLE.TRAIN 8 "

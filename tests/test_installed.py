@@ -36,7 +36,7 @@ def test_a_wheel_trains_in_both_hosts_and_writes_a_report(tmp_path):
     python("-m", "pip", "install", *offline, "--target", site, *tmp_path.glob("*.whl"), check=True)
     shutil.rmtree(source)
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    found = python("-c", "from pixel_adapt.runs.shipped_configs import SHIPPED; print(SHIPPED)", **options)
+    found = python("-c", "from pixel_adapt.io.shipped_configs import SHIPPED; print(SHIPPED)", **options)
     assert site in Path(found.stdout.strip()).parents
     for line in (STREETS, SKIES, "report out --no-predictions"):
         done = python(site / "bin/pixel-adapt", *line.split(), **options)
@@ -51,7 +51,7 @@ def test_a_wheel_trains_in_both_hosts_and_writes_a_report(tmp_path):
         ("detectron2 cityscapesscripts pycocotools", "import mmseg_adapt.train"),
         (
             "detectron2 mmseg mmcv mmengine torch",
-            "import pixel_adapt.cli.app, pixel_adapt.methods.auto.fit, pixel_adapt.reports.writing",
+            "import pixel_adapt.cli.app, pixel_adapt.methods.auto.fit, pixel_adapt.experiments.reports.writing",
         ),
     ],
 )

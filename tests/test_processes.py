@@ -15,7 +15,7 @@ from mmseg_adapt import train as segmentation
 WATCHED = """
 import os, sys
 from pixel_adapt.loaders.adapter import LoaderAdapter
-from pixel_adapt.runs import fit_once
+from pixel_adapt.experiments.runs import fit_once
 
 def note(name, text):
     with open(f"{name}{os.environ['RANK']}", "a") as file:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from pixel_adapt import load
-from pixel_adapt.reports.writing import write_report
-from pixel_adapt.runs.record import read_record
+from pixel_adapt.experiments.reports.writing import write_report
+from pixel_adapt.experiments.runs.record import read_record
 
 RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
 

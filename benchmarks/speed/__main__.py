@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.material import Material
-from pixel_adapt.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.host_log import log_to_file
 
 PARTS = ("calls", "commands", "detectron", "segmentation", "evaluation", "scale", "device")
 

@@ -7,9 +7,9 @@ from benchmarks.speed import peers
 from benchmarks.speed.material import SIZES, SLOW_SPECS, Material
 from benchmarks.speed.measuring import added_megabytes, milliseconds, once, one_thread, row, table, with_ratio
 from pixel_adapt import load
-from pixel_adapt.files.images import read_image
+from pixel_adapt.io.images import read_image
 from pixel_adapt.loaders.adapter import LoaderAdapter
-from pixel_adapt.scores.fidelity import fidelity
+from pixel_adapt.metrics.fidelity import fidelity
 
 NOISY_HEIF = "blur:1+noise:5+heif:32"
 
@@ -39,9 +39,9 @@ def run(material: Material) -> None:
         ours("camera F", fastest(", as F", [peers.cameras(frame, 3, 10, 18) for frame in frames]))
         ours("camera C", plain := fastest(", as C", [peers.cameras(frame, 1, 10, 34) for frame in frames]))
         ours("whole chain", plain)
-        colour = fastest(", Albumentations", [peers.colours(frame, frames[0]) for frame in frames])
+        color = fastest(", Albumentations", [peers.colors(frame, frames[0]) for frame in frames])
         for name in ("color-plus", "color", "hsv", "histogram"):
-            ours(name, colour)
+            ours(name, color)
         resnet = [milliseconds(partial(material.resnet, frames[0], 0)), once(partial(material.resnet, frames[1], 0))]
         row("ResNet-9; 24 MP is scaled, not run", *resnet, scaled := resnet[1] * frames[2].size / frames[1].size, "")
         ours("compact", [*resnet, scaled])

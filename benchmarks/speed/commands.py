@@ -5,7 +5,7 @@ import shutil
 from benchmarks.speed.material import SIZES, Material
 from benchmarks.speed.measuring import command, python, row, table
 from pixel_adapt import load
-from pixel_adapt.distortions.spec import CAMERAS
+from pixel_adapt.adapters.spec import CAMERAS
 
 COPIES = {"256×256": 200, "2048×1024": 20, "24 MP": 1}
 

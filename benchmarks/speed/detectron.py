@@ -9,7 +9,7 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from d2_adapt import AdaptTrainMapper
 from pixel_adapt import Adapter
-from pixel_adapt.runs.recipe import CLEAN_SHARE
+from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
 
 
 def run(material: Material) -> None:

@@ -9,8 +9,8 @@ import torch
 import pixel_adapt
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
-from pixel_adapt.color.batches import apply_to_batch
-from pixel_adapt.generators.devices import choose_device
+from pixel_adapt.adapters.color.batches import apply_to_batch
+from pixel_adapt.runtime.devices import choose_device
 
 BATCH = 4
 
@@ -18,14 +18,14 @@ BATCH = 4
 def run(material: Material) -> None:
     device = choose_device("auto")
     size = "256×256" if device == "cpu" else "2048×1024"
-    frame, colour = material.frame(size), material.adapters["color-plus"]
+    frame, color = material.frame(size), material.adapters["color-plus"]
     batch = torch.from_numpy(frame).permute(2, 0, 1).repeat(BATCH, 1, 1, 1).to(device)
     table(f"On {device}, at {size}", "", "ms a frame", "Mean difference from the CPU's result, in levels")
 
-    def coloured() -> np.ndarray:
-        return apply_to_batch(colour, batch, range(BATCH))[0].permute(1, 2, 0).cpu().numpy()
+    def colored() -> np.ndarray:
+        return apply_to_batch(color, batch, range(BATCH))[0].permute(1, 2, 0).cpu().numpy()
 
-    row(f"color-plus, {BATCH} at once", _milliseconds(coloured) / BATCH, _difference(coloured(), colour(frame, 0)))
+    row(f"color-plus, {BATCH} at once", _milliseconds(colored) / BATCH, _difference(colored(), color(frame, 0)))
     for name, generator in {"compact": material.adapters["compact"], "ResNet-9": material.resnet}.items():
         moved = generator.to(device)
         row(name, _milliseconds(lambda moved=moved: moved(frame, 0)), _difference(moved(frame, 0), generator(frame, 0)))

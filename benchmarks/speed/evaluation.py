@@ -18,8 +18,8 @@ from benchmarks.speed.measuring import added_megabytes, once, one_thread, row, t
 from d2_adapt import CityscapesMaskEvaluator
 from d2_adapt.datasets.cityscapes import load_cityscapes
 from d2_adapt.datasets.dataset import Dataset, Record
-from pixel_adapt.files.image_sets import find_images
-from pixel_adapt.synthetic.streets import write_streets
+from pixel_adapt.io.image_sets import find_images
+from pixel_adapt.synthetic.streets.render import write_streets
 
 FRAMES, GUESSES = 6, 3  # for each object
 

@@ -9,13 +9,14 @@ from PIL import Image
 
 import pixel_adapt
 from pixel_adapt import Adapter
-from pixel_adapt.files.image_sets import ImageFiles, find_images
-from pixel_adapt.generators.resnet import initial_weights
-from pixel_adapt.generators.resnet_adapter import ResnetAdapter, ResnetLayout
-from pixel_adapt.methods.compact import start
-from pixel_adapt.methods.compact.adapter import CompactAdapter
-from pixel_adapt.synthetic.streets import render_street
-from pixel_adapt.training.game import as_arrays
+from pixel_adapt.adapters.networks.compact_adapter import CompactAdapter
+from pixel_adapt.adapters.networks.resnet import initial_weights
+from pixel_adapt.adapters.networks.resnet_adapter import ResnetAdapter
+from pixel_adapt.adapters.networks.resnet_layout import ResnetLayout
+from pixel_adapt.io.image_sets import ImageFiles, find_images
+from pixel_adapt.methods.gan import compact_init
+from pixel_adapt.methods.gan.trainer import as_arrays
+from pixel_adapt.synthetic.streets.render import render_street
 
 SIZES = {"256×256": (256, 256), "2048×1024": (1024, 2048), "24 MP": (4000, 6000)}
 TILE = 512
@@ -67,7 +68,9 @@ class Material:
             settings = {"steps": 20} if method == "color" else {}
             adapters[method] = pixel_adapt.fit(self.source, self.target, method, settings=settings)
         # A generator's time does not depend on its weights.
-        adapters["compact"] = CompactAdapter(as_arrays(start.initial_weights(adapters["camera F"], torch.Generator())))
+        adapters["compact"] = CompactAdapter(
+            as_arrays(compact_init.initial_weights(adapters["camera F"], torch.Generator()))
+        )
         return adapters
 
     @cached_property

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pixel_adapt.parallel import libraries_on_one_thread
+from pixel_adapt.runtime.threads import libraries_on_one_thread
 
 # A child inherits its parent's peak, so a small process stands between the two.
 _WATCHER = """

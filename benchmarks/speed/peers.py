@@ -35,7 +35,7 @@ def cameras(frame: np.ndarray, blur: int, noise: int, quality: int) -> dict[str,
     }
 
 
-def colours(frame: np.ndarray, reference: np.ndarray) -> dict[str, Work]:
+def colors(frame: np.ndarray, reference: np.ndarray) -> dict[str, Work]:
     jitter, matching = A.ColorJitter(p=1), A.HistogramMatching(p=1)
     return {
         "colour jitter": lambda: jitter(image=frame),

@@ -13,8 +13,8 @@ from d2_adapt import CityscapesMaskEvaluator, CocoMaskEvaluator
 from d2_adapt.datasets.instance_masks import load_instance_masks
 from mmseg_adapt.plan import Dataset
 from pixel_adapt import load
-from pixel_adapt.files.image_sets import find_images
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.io.image_sets import find_images
+from pixel_adapt.synthetic.streets.render import render_street
 
 FILES, SCORED = (3_000, 30_000), (500, 5_000)
 

@@ -10,7 +10,7 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from mmseg_adapt.pipelines import with_our_readers, with_training_adapter
 from pixel_adapt import Adapter
-from pixel_adapt.runs.recipe import CLEAN_SHARE
+from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
 
 
 def run(material: Material) -> None:

@@ -11,10 +11,10 @@ from detectron2.structures import BoxMode
 from pycocotools import mask as mask_util
 
 from d2_adapt.datasets.dataset import Dataset, Record
-from pixel_adapt import console
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.image_sets import matching
-from pixel_adapt.files.images import image_size
+from pixel_adapt.io.image_sets import matching
+from pixel_adapt.io.images import image_size
+from pixel_adapt.runtime import console
 
 
 def load_coco(image_dir: Path, json_file: Path, patterns: Sequence[str], key: str) -> Dataset:

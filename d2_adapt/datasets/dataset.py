@@ -8,8 +8,8 @@ from typing import Any
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from pixel_adapt.errors import InputError, first_few
-from pixel_adapt.files.digests import digest
-from pixel_adapt.runs.plan import content_digest
+from pixel_adapt.experiments.runs.plan import content_digest
+from pixel_adapt.io.digests import digest
 
 Record = dict[str, Any]
 """One image in Detectron2's dataset format."""

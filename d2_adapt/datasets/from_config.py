@@ -12,10 +12,10 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.instance_masks import load_instance_masks
 from pixel_adapt import synthetic
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.files.image_sets import find_images, matching
-from pixel_adapt.runs.cache import cache_entry, cached, code_digest
-from pixel_adapt.runs.plan import SAMPLE_PREFIX
-from pixel_adapt.synthetic.streets import write_streets
+from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
+from pixel_adapt.io.cache import cache_entry, cached, code_digest
+from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.synthetic.streets.render import write_streets
 
 SAMPLE_SPLITS = ("train", "val", "test")
 
@@ -26,7 +26,7 @@ def image_paths(cfg: CfgNode, key: str) -> list[Path]:
     return matching(paths, _section(cfg, key).MATCH, f"{key}.MATCH")
 
 
-def labelled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
+def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
     """The section's dataset, or None if it is not set. Its labels tell its format."""
     section = _section(cfg, key)
     if not section.IMAGES:

@@ -9,11 +9,11 @@ from detectron2.structures import BoxMode
 from pycocotools import mask as mask_util
 
 from d2_adapt.datasets.dataset import Record
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.images import image_size
-from pixel_adapt.files.masks import read_mask, run_starts
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.io.images import image_size
+from pixel_adapt.io.masks import read_mask, run_starts
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import map_in_threads
 
 MAX_INSTANCES = 5000
 

@@ -11,7 +11,7 @@ from pycocotools import mask as mask_util
 from d2_adapt.datasets.dataset import Dataset, Record
 from d2_adapt.datasets.id_maps import read_records
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.masks import pair_with_masks
+from pixel_adapt.io.masks import pair_with_masks
 
 VOC_OUTLINE = 255
 

@@ -15,9 +15,9 @@ from detectron2.structures import Instances
 from d2_adapt.datasets.cityscapes import CLASSES, label_id
 from d2_adapt.evaluation.evaluator import MaskEvaluator
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.masks import read_mask
-from pixel_adapt.runs.record import Scores
-from pixel_adapt.scores.resampling import Detections, image_weights, mean_percent, stored
+from pixel_adapt.experiments.runs.record import Scores
+from pixel_adapt.io.masks import read_mask
+from pixel_adapt.metrics.bootstrap import Detections, image_weights, mean_percent, stored
 
 MIN_PIXELS = official.args.minRegionSizes[0]
 VOID_IDS = [label.id for label in labels if label.ignoreInEval and label.id >= 0]

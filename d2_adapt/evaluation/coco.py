@@ -12,8 +12,8 @@ from pycocotools.cocoeval import COCOeval
 
 from d2_adapt.datasets.coco import to_rle
 from d2_adapt.evaluation.evaluator import MaskEvaluator
-from pixel_adapt.runs.record import Scores
-from pixel_adapt.scores.resampling import Detections, image_weights, mean_percent, stored
+from pixel_adapt.experiments.runs.record import Scores
+from pixel_adapt.metrics.bootstrap import Detections, image_weights, mean_percent, stored
 
 _AP50, _AP75 = 0, 5  # indices of pycocotools' IoU thresholds
 

@@ -8,7 +8,7 @@ from detectron2.evaluation import DatasetEvaluator
 from detectron2.structures import Instances
 from detectron2.utils import comm
 
-from pixel_adapt.runs.record import Scores
+from pixel_adapt.experiments.runs.record import Scores
 
 
 class MaskEvaluator(DatasetEvaluator, ABC):

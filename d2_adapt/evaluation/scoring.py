@@ -12,9 +12,9 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
 from d2_adapt.evaluation.coco import CocoMaskEvaluator
 from d2_adapt.mappers import build_mapper
-from pixel_adapt import console
-from pixel_adapt.runs.plan import TestSet
-from pixel_adapt.runs.record import Scores
+from pixel_adapt.experiments.runs.plan import TestSet
+from pixel_adapt.experiments.runs.record import Scores
+from pixel_adapt.runtime import console
 
 
 def score_model(

@@ -9,12 +9,12 @@ import typer
 from typer import Argument, Option
 
 import pixel_adapt
-from pixel_adapt import console
 from pixel_adapt.cli import fit, study
 from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.hosts import run_in_host
-from pixel_adapt.runs.record import read_record
+from pixel_adapt.experiments.runs.hosts import run_in_host
+from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.runtime import console
 
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 
@@ -43,7 +43,7 @@ def apply(
     device: Annotated[str, Option(metavar="NAME", help="For generators: auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Write adapted copies of images."""
-    from pixel_adapt.applying import apply_to_files
+    from pixel_adapt.cli.apply_folder import apply_to_files
 
     count = apply_to_files(pixel_adapt.load(adapter), source, output, seed, device)
     console.say(f"{count} adapted {'image is' if count == 1 else 'images are'} in {output}")
@@ -106,7 +106,7 @@ def skies(
     seed: Seed = 0,
 ) -> None:
     """Render synthetic skies with exact cloud masks."""
-    from pixel_adapt.synthetic.skies import write_skies
+    from pixel_adapt.synthetic.skies.render import write_skies
 
     write_skies(output, count, height, width, view, seed, visible_depth)
     console.say(f"{count} skies are in {output}")
@@ -120,7 +120,7 @@ def lut(
     seed: Seed = 0,
 ) -> None:
     """Export one image's colour change as a .cube LUT."""
-    from pixel_adapt.color.cube_export import export_cube
+    from pixel_adapt.adapters.color.cube_export import export_cube
 
     export_cube(pixel_adapt.load(adapter), image, output, seed)
     console.say(f"Saved to {output}")

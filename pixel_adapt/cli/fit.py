@@ -1,4 +1,4 @@
-"""The commands that make an adapter file, and the one that judges it before any training."""
+"""The commands that make an adapter file, and the one that measures it before any training."""
 
 import json
 import os
@@ -8,12 +8,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pixel_adapt
-from pixel_adapt import console
 from pixel_adapt.cli.options import Output, Seed, Settings, Source, Target, TargetMask
 from pixel_adapt.errors import InputError
-from pixel_adapt.files.adapter_file import read_adapter_file
-from pixel_adapt.methods import DEFAULT_METHOD, METHODS, FitTask
-from pixel_adapt.settings import parse_assignments
+from pixel_adapt.io.adapter_file import read_adapter_file
+from pixel_adapt.io.settings import parse_assignments
+from pixel_adapt.methods.registry import DEFAULT_METHOD, METHODS
+from pixel_adapt.methods.task import FitTask
+from pixel_adapt.runtime import console
 
 PRESET_HELP = "default, paper (cyclegan, cut, color), style (color, color-plus), or a YAML file of settings."
 DISCRIMINATOR_HELP = "SD, ESD, DAIS, CDOD, large, SD-A, ESD-A, BD-A, or layers such as '64/2, 128/1, 1/1'."
@@ -38,7 +39,7 @@ def fit(
         Path | None, Option(metavar="DIR", help="For checkpoints and pictures, in place of the cache.")
     ] = None,
 ) -> None:
-    """Learn the target's look from two unpaired folders. A stopped training carries on under the same command."""
+    """Learn what a camera does from two unpaired folders. A stopped training carries on under the same command."""
     _check_output(output)
     # torchrun sets these. All its processes train, and the first speaks and saves.
     is_shared = "TORCHELASTIC_RUN_ID" in os.environ
@@ -66,7 +67,7 @@ def import_generator(
     weights: Annotated[Path, Argument(metavar="FILE", help="Such as latest_net_G_A.pth.")], output: Output
 ) -> None:
     """Make an adapter of a generator from the reference CycleGAN or CUT code."""
-    from pixel_adapt.generators.reference_import import import_generator as read
+    from pixel_adapt.adapters.networks.reference_import import import_generator as read
 
     _check_output(output)
     _save(read(weights), output)
@@ -85,10 +86,10 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Say how large the gap between two folders is, and how much of it adapters close."""
-    from pixel_adapt.comparison.comparison import Comparison
-    from pixel_adapt.comparison.page import write_comparison
-    from pixel_adapt.fitting import as_images, as_region
-    from pixel_adapt.pages.page import check_free
+    from pixel_adapt.experiments.comparison.comparison import Comparison
+    from pixel_adapt.experiments.comparison.page import write_comparison
+    from pixel_adapt.experiments.html.page import check_free
+    from pixel_adapt.methods.fitting import as_images, as_region
 
     page = output / "compare.html" if output.is_dir() or not output.suffix else output
     check_free(page)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pixel_adapt import console
 from pixel_adapt.errors import InputError
-from pixel_adapt.runs.record import RECORD_NAME
-from pixel_adapt.settings import parse_assignments
+from pixel_adapt.experiments.runs.record import RECORD_NAME
+from pixel_adapt.io.settings import parse_assignments
+from pixel_adapt.runtime import console
 
 Assignments = list[str] | None
 
@@ -27,9 +27,9 @@ def study(
     ] = None,
 ) -> None:
     """Run a matrix of trainings, and report on it. The same command carries on after a stop."""
-    from pixel_adapt.reports.writing import check_report_is_free, write_report
-    from pixel_adapt.studies.matrix import read_study
-    from pixel_adapt.studies.running import describe_work, run_cells
+    from pixel_adapt.experiments.reports.writing import check_report_is_free, write_report
+    from pixel_adapt.experiments.studies.matrix import read_study
+    from pixel_adapt.experiments.studies.running import describe_work, run_cells
 
     planned, names = read_study(config, parse_assignments(options or [])), devices.replace(",", " ").split()
     if not all(re.fullmatch(r"cpu|\d+", name) for name in names):
@@ -54,7 +54,7 @@ def report(
     predictions: Annotated[bool, Option(help="Run the best models on a few images, for pictures.")] = True,
 ) -> None:
     """Write one HTML page, and Markdown, CSV and JSON, that compare runs."""
-    from pixel_adapt.reports.writing import write_report
+    from pixel_adapt.experiments.reports.writing import write_report
 
     output = output or (run_dirs[0] if len(run_dirs) == 1 else Path())
     _print(write_report(run_dirs, output, predict=predictions), output)

@@ -7,12 +7,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from pixel_adapt.adapter import Adapter, Window, check_image
-from pixel_adapt.generators.adapter import GeneratorAdapter
-from pixel_adapt.generators.devices import choose_device
-from pixel_adapt.generators.serving import ServedAdapter
+from pixel_adapt.adapters.base import Adapter, Window
+from pixel_adapt.adapters.loading import load
+from pixel_adapt.adapters.networks.base import GeneratorAdapter
+from pixel_adapt.io.arrays import check_image
 from pixel_adapt.loaders.coded_images import CodedImages
-from pixel_adapt.loading import load
+from pixel_adapt.loaders.serving import ServedAdapter
+from pixel_adapt.runtime.devices import choose_device
 
 TYPICAL_PIXELS = 2048 * 1024
 WORKER_SECONDS = 0.5  # for such a frame; a slower generator goes to the training device

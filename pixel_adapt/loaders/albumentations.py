@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from albumentations import ImageOnlyTransform
 
-from pixel_adapt import Adapter
-from pixel_adapt.files.digests import seed_for
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.io.digests import seed_for
 from pixel_adapt.loaders.adapter import LoaderAdapter
 
 

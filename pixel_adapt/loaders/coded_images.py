@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pixel_adapt.adapter import Adapter
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.codecs import SlowCodec, decode
-from pixel_adapt.distortions.processing import Scale
-from pixel_adapt.distortions.sensor import Noise
-from pixel_adapt.files.atomic import atomic_path
-from pixel_adapt.files.digests import digest
-from pixel_adapt.runs.cache import cache_entry
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters.stages.codecs import SlowCodec, decode
+from pixel_adapt.adapters.stages.processing import Scale
+from pixel_adapt.adapters.stages.sensor import Noise
+from pixel_adapt.io.atomic import atomic_path
+from pixel_adapt.io.cache import cache_entry
+from pixel_adapt.io.digests import digest
 
 _SEAL_BYTES = 32
 

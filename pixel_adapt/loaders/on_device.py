@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import torch
 
-from pixel_adapt.color.batches import apply_to_batch
-from pixel_adapt.color.look import ColorAdapter
-from pixel_adapt.generators.devices import choose_device
+from pixel_adapt.adapters.color.base import ColorAdapter
+from pixel_adapt.adapters.color.batches import apply_to_batch
+from pixel_adapt.adapters.loading import load
+from pixel_adapt.experiments.runs.recipe import stays_clean
 from pixel_adapt.loaders.adapter import draw_seed
-from pixel_adapt.loading import load
-from pixel_adapt.runs.recipe import stays_clean
+from pixel_adapt.runtime.devices import choose_device
 
 
 class BatchAdapter:

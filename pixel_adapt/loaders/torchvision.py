@@ -9,7 +9,8 @@ from PIL import Image
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from pixel_adapt import Adapter, InputError
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.errors import InputError
 from pixel_adapt.loaders.adapter import LoaderAdapter
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from pixel_adapt.adapter import Window
+from pixel_adapt.adapters.base import Window
 
 KERNEL_REACH = 4  # of Lanczos, the widest resampling filter, in pixels of the smaller image
 

@@ -9,7 +9,7 @@ from detectron2.modeling import build_model
 from d2_adapt.config_loading import load_config
 from d2_adapt.timm_weights import renamed
 from pixel_adapt import InputError
-from pixel_adapt.runs.folder import flatten
+from pixel_adapt.experiments.runs.folder import flatten
 
 
 @pytest.mark.parametrize("scenario", ["baseline", "oracle", "adapted"])

@@ -6,7 +6,7 @@ from detectron2.data.datasets import load_coco_json, register_coco_instances
 from detectron2.data.datasets.cityscapes import _cityscapes_files_to_dict
 from pycocotools import mask as mask_util
 
-from d2_adapt.datasets.from_config import labelled_dataset
+from d2_adapt.datasets.from_config import labeled_dataset
 from d2_adapt.plan import make_plan, with_datasets
 from pixel_adapt import InputError
 
@@ -37,13 +37,13 @@ def read(config, tmp_path, scene, save):
         else:
             path = save(tmp_path / "masks/sub/a_mask.png", labels).parents[1]
         key = "ADAPT.SOURCE.TRAIN"
-        return labelled_dataset(config(f"{key}.IMAGES", tmp_path / "images", f"{key}.LABELS", path), key)
+        return labeled_dataset(config(f"{key}.IMAGES", tmp_path / "images", f"{key}.LABELS", path), key)
 
     return read
 
 
 def test_cityscapes_masks_equal_detectron2s(config):
-    for record in labelled_dataset(config(), "ADAPT.SOURCE.TRAIN").records:
+    for record in labeled_dataset(config(), "ADAPT.SOURCE.TRAIN").records:
         files = (record["file_name"], record["instance_ids_file"], None, None)
         stock = _cityscapes_files_to_dict(files, from_json=False, to_polygons=False)["annotations"]
         ours = {(item["segmentation"]["counts"], item["category_id"]) for item in record["annotations"]}

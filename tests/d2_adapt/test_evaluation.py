@@ -12,8 +12,8 @@ from pycocotools import mask as mask_util
 
 from d2_adapt import CityscapesMaskEvaluator, CocoMaskEvaluator
 from d2_adapt.datasets.cityscapes import load_cityscapes
-from pixel_adapt.scores.resampling import image_weights
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.metrics.bootstrap import image_weights
+from pixel_adapt.synthetic.streets.render import render_street
 
 
 @pytest.fixture

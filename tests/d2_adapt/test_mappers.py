@@ -11,7 +11,7 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt import MAPPER_REGISTRY, AdaptAugmentation, AdaptTestMapper, AdaptTrainMapper, build_mapper, prepare
 from pixel_adapt import load
-from pixel_adapt.distortions.chain import Chain
+from pixel_adapt.adapters.chain import Chain
 
 
 def pixels(sample):

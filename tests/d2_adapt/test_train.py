@@ -14,8 +14,8 @@ from d2_adapt.predict import predict
 from d2_adapt.train import main
 from d2_adapt.trainer import AdaptTrainer
 from pixel_adapt import InputError, load
-from pixel_adapt.files.digests import file_digest
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.io.digests import file_digest
+from pixel_adapt.synthetic.streets.render import render_street
 
 TOOL = Path(__file__).parents[2] / "tools/train_net.py"
 
@@ -211,7 +211,7 @@ def test_a_real_cameras_oracle_trains_on_its_labelled_images(train, refusal, rea
         ("ADAPT.ADAPTER gone.safetensors", "ADAPT.ADAPTER: There is no adapter file"),
         ("ADAPT.TARGET.DISTORTION camera:Z", "Unknown camera"),
         ("ADAPT.TARGET.TEST.IMAGES empty", "both simulated"),
-        ('ADAPT.SOURCE.SPARE.IMAGES ""', "needs the target's look"),
+        ('ADAPT.SOURCE.SPARE.IMAGES ""', "needs images of the target"),
         ("MODEL.WEIGHTS gone.pth", "no file gone.pth"),
         ("MODEL.WEIGHTS junk.pth", "cannot be read"),
         ("MODEL.WEIGHTS other.pth", "does not fit this network"),

@@ -17,8 +17,8 @@ from mmseg_adapt.config import load_config
 from mmseg_adapt.predict import predict
 from mmseg_adapt.train import main
 from pixel_adapt import load
-from pixel_adapt.files.digests import file_digest
-from pixel_adapt.synthetic.skies import cloud_classes, render_sky, write_skies
+from pixel_adapt.io.digests import file_digest
+from pixel_adapt.synthetic.skies.render import cloud_classes, render_sky, write_skies
 
 TOOL = Path(__file__).parents[2] / "tools/train_seg.py"
 TINY = (

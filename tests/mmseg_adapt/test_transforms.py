@@ -11,7 +11,7 @@ from mmseg.registry import DATASETS
 from mmseg_adapt import PixelAdapt
 from mmseg_adapt.pipelines import with_adapter, with_training_adapter
 from pixel_adapt import load
-from pixel_adapt.distortions.chain import Chain
+from pixel_adapt.adapters.chain import Chain
 
 USERS_CONFIG = """
 custom_imports = dict(imports=["mmseg_adapt"])

@@ -1,4 +1,4 @@
-"""Candidates are fitted on part of the target, and judged by their gap to the rest."""
+"""Candidates are fitted on part of the target, and scored by their gap to the rest."""
 
 import time
 from collections.abc import Sequence
@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixel_adapt import console
-from pixel_adapt.adapter import Adapter
-from pixel_adapt.comparison.looks import Looks, observe
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.codecs import Codec
-from pixel_adapt.distortions.processing import Curve
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters.sequence import Sequence as InSequence
+from pixel_adapt.adapters.stages.codecs import Codec
+from pixel_adapt.adapters.stages.processing import Curve
 from pixel_adapt.errors import FitFailed, InputError
-from pixel_adapt.files.image_sets import subset
-from pixel_adapt.fitting import method_function
-from pixel_adapt.methods import FitTask
-from pixel_adapt.methods.auto.scenery import colour_preset
+from pixel_adapt.io.image_sets import subset
+from pixel_adapt.methods.auto.scenery import color_preset
 from pixel_adapt.methods.camera.fit import fit_camera
-from pixel_adapt.methods.color_plus.fit import fit_color_plus
-from pixel_adapt.methods.sizes import Sizes, SizeSettings
-from pixel_adapt.scores.gap import Gap
-from pixel_adapt.sequence import Sequence as InSequence
+from pixel_adapt.methods.color.color_plus import fit_color_plus
+from pixel_adapt.methods.registry import method_function
+from pixel_adapt.methods.task import FitTask
+from pixel_adapt.metrics.gap import Gap
+from pixel_adapt.metrics.resolution import Resolution, ResolutionSettings
+from pixel_adapt.metrics.set_statistics import SetStatistics, set_statistics
+from pixel_adapt.runtime import console
 
 MIN_TO_HOLD_OUT = 12  # target images; fewer are all needed for the fit
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.25, 32
@@ -41,13 +41,13 @@ GAP_REMAINS = "A gap remains. It may be scenery; if not, --minutes 10 lets the c
 class Candidate:
     adapter: Adapter
     texture: Gap
-    colour: Gap
+    color: Gap
 
-    def beats(self, other: "Candidate", counts_colour: bool) -> bool:
+    def beats(self, other: "Candidate", counts_color: bool) -> bool:
         def left(candidate: Candidate) -> float:
             """In units of the other's chance, so that the two gaps can be added."""
-            colour = candidate.colour.size / other.colour.chance if counts_colour else 0
-            return candidate.texture.size / other.texture.chance + colour
+            color = candidate.color.size / other.color.chance if counts_color else 0
+            return candidate.texture.size / other.texture.chance + color
 
         return left(self) < CLEARLY_BETTER * left(other)
 
@@ -56,31 +56,31 @@ def fit_auto(task: FitTask) -> Adapter:
     if task.distributed:
         raise InputError("The auto method runs in one process. Start it without torchrun, or choose a learned method.")
     started = time.monotonic()
-    sizes = Sizes.of(task, task.settings({"default": SizeSettings()}))
+    sizes = Resolution.of(task.source, task.target, task.settings({"default": ResolutionSettings()}))
     fitted_on, held_out = _split(task.target, task.seed)
     task = replace(task, target=fitted_on)
-    (target,) = observe(held_out, "target", task.seed, sizes.target_scale, region=task.target_region)
+    (target,) = set_statistics(held_out, "target", task.seed, sizes.target_scale, region=task.target_region)
     candidates: dict[str, Candidate] = {}
 
-    def judge(adapters: dict[str, Adapter]) -> list[Looks]:
-        views = observe(task.source, "source", task.seed, sizes.source_scale, list(adapters.values()))
+    def score(adapters: dict[str, Adapter]) -> list[SetStatistics]:
+        views = set_statistics(task.source, "source", task.seed, sizes.source_scale, list(adapters.values()))
         for (name, adapter), view in zip(adapters.items(), views, strict=True):
-            candidates[name] = Candidate(adapter, view.texture_gap(target), view.colour_gap(target))
+            candidates[name] = Candidate(adapter, view.texture_gap(target), view.color_gap(target))
         return views
 
     camera = fit_camera(task)
-    source, _ = judge({"none": Chain([]), "camera": camera})
+    source, _ = score({"none": Chain([]), "camera": camera})
     nothing, notes = candidates["none"], list[str]()
     # The camera has tested each of its stages, so it stands unless the held-out images speak against it.
     chosen = "camera" if camera.stages and not nothing.beats(candidates["camera"], False) else "none"
     if reason := _cleaner(task, camera, candidates[chosen], source, held_out, sizes):
         chosen, notes = "none", [CLEANER.format(reason)]
-    elif candidates[chosen].colour.is_clear:
-        (all_target,) = observe(fitted_on, "target", task.seed, sizes.target_scale, region=task.target_region)
-        if preset := colour_preset(source.shots, all_target.shots):
-            colour = fit_color_plus(replace(task, preset=preset, changes={}))
+    elif candidates[chosen].color.is_clear:
+        (all_target,) = set_statistics(fitted_on, "target", task.seed, sizes.target_scale, region=task.target_region)
+        if preset := color_preset(source.samples, all_target.samples):
+            color = fit_color_plus(replace(task, preset=preset, changes={}))
             texture = Chain(stage for stage in camera.stages if not isinstance(stage, Curve))
-            judge({"colour": colour} | ({"both": InSequence([colour, texture])} if texture.stages else {}))
+            score({"colour": color} | ({"both": InSequence([color, texture])} if texture.stages else {}))
             best = "both" if "both" in candidates and chosen == "camera" else "colour"
             best = "colour" if candidates["colour"].beats(candidates[best], True) else best
             chosen = best if candidates[best].beats(candidates[chosen], True) else chosen
@@ -91,9 +91,9 @@ def fit_auto(task: FitTask) -> Adapter:
         if minutes < MIN_COMPACT_MINUTES or sizes.source_scale * sizes.target_scale != 1:
             notes += [GAP_REMAINS] if sizes.source_scale * sizes.target_scale == 1 else []
         elif compact := _compact(task, minutes, camera if chosen == "camera" else None):
-            judge({"compact": compact})
+            score({"compact": compact})
             chosen = "compact" if candidates["compact"].beats(candidates[chosen], False) else chosen
-    if chosen == "none" and not (notes or nothing.texture.is_clear or nothing.colour.is_clear):
+    if chosen == "none" and not (notes or nothing.texture.is_clear or nothing.color.is_clear):
         notes.append(SAME_CAMERA)
     for note in notes:
         console.say(note)
@@ -119,7 +119,12 @@ def _split(images: Sequence[np.ndarray], seed: int) -> tuple[Sequence[np.ndarray
 
 
 def _cleaner(
-    task: FitTask, camera: Chain, best: Candidate, source: Looks, held_out: Sequence[np.ndarray], sizes: Sizes
+    task: FitTask,
+    camera: Chain,
+    best: Candidate,
+    source: SetStatistics,
+    held_out: Sequence[np.ndarray],
+    sizes: Resolution,
 ) -> str | None:
     """What the source has and the target lacks, if a camera in that direction closes the gap that ours leaves."""
     adds_coding = (
@@ -130,7 +135,7 @@ def _cleaner(
     if not camera.stages and best.texture.size < best.texture.chance * 1.3:
         return None
     backward = fit_camera(replace(task, source=task.target, target=task.source))
-    (degraded,) = observe(held_out, "target", task.seed, sizes.target_scale, [backward])
+    (degraded,) = set_statistics(held_out, "target", task.seed, sizes.target_scale, [backward])
     gap = degraded.texture_gap(source)
     explains = backward.stages and not gap.is_clear and gap.size < CLEARLY_BETTER * best.texture.size
     return f"which has {backward.describe()}" if explains else None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pixel_adapt.color.thumbnail import BLACK
-from pixel_adapt.methods.camera.crops import Shot
-from pixel_adapt.scores.texture import RGB_TO_YCC
+from pixel_adapt.adapters.color.thumbnail import BLACK
+from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
+from pixel_adapt.metrics.image_samples import ImageSample
 
 MIN_IMAGES = 8
 ONE_AXIS = 10.0  # the variance of tints along their main axis, over that across it
@@ -15,26 +15,26 @@ SAME_AXIS = 0.85  # cosine
 SAME_LAYOUT, SAME_VARIETY = 0.3, 0.5  # differences of logarithms
 
 
-def colour_preset(source: Sequence[Shot], target: Sequence[Shot]) -> str | None:
+def color_preset(source: Sequence[ImageSample], target: Sequence[ImageSample]) -> str | None:
     """The color-plus preset that is safe for these sets, or None if their scenes may differ in kind."""
     if min(len(source), len(target)) < MIN_IMAGES:
         return None
-    (our_ratio, our_axis), (their_ratio, their_axis) = _tint_axis(source), _tint_axis(target)
+    (our_ratio, our_axis), (their_ratio, their_axis) = _chroma_axis(source), _chroma_axis(target)
     if min(our_ratio, their_ratio) > ONE_AXIS and abs(our_axis @ their_axis) > SAME_AXIS:
         return "default"  # both show two tints and their mixtures, as skies do
-    ours, theirs = (np.array([_layout(shot.thumbnail) for shot in side]) for side in (source, target))
+    ours, theirs = (np.array([_layout(sample.thumbnail) for sample in side]) for side in (source, target))
     same_layout = np.abs(np.median(ours, axis=0) - np.median(theirs, axis=0)).max() < SAME_LAYOUT
     same_variety = np.abs(np.log((ours.std(axis=0) + 0.05) / (theirs.std(axis=0) + 0.05))).max() < SAME_VARIETY
     return "style" if same_layout and same_variety else None
 
 
-def _tint_axis(shots: Sequence[Shot]) -> tuple[float, np.ndarray]:
+def _chroma_axis(samples: Sequence[ImageSample]) -> tuple[float, np.ndarray]:
     """From the covariance of neighbouring pixels' tints, to which noise adds nothing."""
     scatter = np.zeros((2, 2))
-    for shot in shots:
-        tints, is_lit = shot.thumbnail @ RGB_TO_YCC[1:].T, shot.thumbnail.max(axis=2) > BLACK
+    for sample in samples:
+        chromas, is_lit = sample.thumbnail @ RGB_TO_YCC[1:].T, sample.thumbnail.max(axis=2) > BLACK
         if (both := is_lit[1:] & is_lit[:-1]).sum() > 1:
-            own = np.cov(tints[1:][both].T, tints[:-1][both].T)[:2, 2:]
+            own = np.cov(chromas[1:][both].T, chromas[:-1][both].T)[:2, 2:]
             scatter += (own + own.T) / (abs(own.trace()) + 10)
     variances, axes = np.linalg.eigh(scatter)
     return variances[1] / max(variances[0], 1e-3), axes[:, 1]
@@ -42,6 +42,6 @@ def _tint_axis(shots: Sequence[Shot]) -> tuple[float, np.ndarray]:
 
 def _layout(thumbnail: np.ndarray) -> np.ndarray:
     """How busy a scene is, against its brightness and against its contrast. No camera reaches this scale."""
-    grey = thumbnail.astype(np.float32).mean(axis=2)
-    detail = np.abs(grey - cv2.blur(grey, (3, 3))).mean() + 0.1
-    return np.log([detail / (grey.mean() + 1), detail / (grey.std() + 1)])
+    gray = thumbnail.astype(np.float32).mean(axis=2)
+    detail = np.abs(gray - cv2.blur(gray, (3, 3))).mean() + 0.1
+    return np.log([detail / (gray.mean() + 1), detail / (gray.std() + 1)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from pixel_adapt.methods.camera.crops import GRID, Shot
+from pixel_adapt.metrics.image_samples import GRID, ImageSample
 
 BLOCK = 8
 PERIODS = (4.5, 33)  # pixels. Shorter ones are too faint to matter.
@@ -17,35 +17,35 @@ CHANCE_PROMINENCE = 5.0  # its logarithm in a single profile: 4σ
 IMAGES = 24
 
 
-def shows_blocks(shots: Sequence[Shot]) -> bool:
+def shows_blocks(samples: Sequence[ImageSample]) -> bool:
     """Whether pixels bend more at the borders of 8×8 blocks than inside. This is quick, and coding again is not."""
     excess = []
-    for shot in shots:
-        profiles = [_profile(crop, axis, 2) for crop in shot.crops[:2] for axis in (0, 1)]
+    for sample in samples:
+        profiles = [_profile(crop, axis, 2) for crop in sample.crops[:2] for axis in (0, 1)]
         bends = np.mean([[profile[phase::BLOCK].mean() for phase in range(BLOCK)] for profile in profiles], axis=0)
         excess.append((bends[6:].mean() + 1e-6) / (bends[[0, 1, 4, 5]].mean() + 1e-6))
     return bool(np.median(excess) > BORDER_EXCESS)
 
 
-def realigned(shots: Sequence[Shot]) -> list[Shot]:
+def realigned(samples: Sequence[ImageSample]) -> list[ImageSample]:
     """Each image's crops, cut so that they start where its steps are largest."""
     aligned = []
-    for shot in shots:
-        if min(shot.crops[0].shape[:2]) < 3 * GRID:
-            return list(shots)
-        profiles = [np.mean([_profile(crop, axis, 1) for crop in shot.crops], axis=0) for axis in (0, 1)]
+    for sample in samples:
+        if min(sample.crops[0].shape[:2]) < 3 * GRID:
+            return list(samples)
+        profiles = [np.mean([_profile(crop, axis, 1) for crop in sample.crops], axis=0) for axis in (0, 1)]
         top, left = (np.argmax([p[phase::BLOCK].mean() for phase in range(BLOCK)]) + 1 for p in profiles)
-        aligned.append(replace(shot, crops=[crop[top : top - GRID, left : left - GRID] for crop in shot.crops]))
+        aligned.append(replace(sample, crops=[crop[top : top - GRID, left : left - GRID] for crop in sample.crops]))
     return aligned
 
 
-def coding_scale(shots: Sequence[Shot], source: Sequence[Shot]) -> float | None:
+def coding_scale(samples: Sequence[ImageSample], source: Sequence[ImageSample]) -> float | None:
     """The size at which the images were coded over their present size, if they show stretched blocks."""
-    target_peaks, source_peaks = _prominence(shots), _prominence(source)
+    target_peaks, source_peaks = _prominence(samples), _prominence(source)
     frequency = np.fft.rfftfreq(FREQUENCIES)
     candidates = np.flatnonzero((frequency > 1 / PERIODS[1]) & (frequency < 1 / PERIODS[0]))
     peaks = (target_peaks / source_peaks.clip(1))[candidates]
-    profiles = 2 * sum(len(shot.crops) for shot in shots[:IMAGES])
+    profiles = 2 * sum(len(sample.crops) for sample in samples[:IMAGES])
     if peaks.max() < max(PROMINENCE, np.exp(CHANCE_PROMINENCE / profiles**0.5)):
         return None
     # Blocks show at every multiple of their frequency, so the first strong peak is theirs.
@@ -54,9 +54,9 @@ def coding_scale(shots: Sequence[Shot], source: Sequence[Shot]) -> float | None:
     return round(float(scale), 2) if abs(np.log(scale)) > 0.05 else None
 
 
-def _prominence(shots: Sequence[Shot]) -> np.ndarray:
+def _prominence(samples: Sequence[ImageSample]) -> np.ndarray:
     spectra = []
-    for crop in (crop for shot in shots[:IMAGES] for crop in shot.crops):
+    for crop in (crop for sample in samples[:IMAGES] for crop in sample.crops):
         for axis in (0, 1):
             profile = _profile(crop, axis, 2)
             power = np.abs(np.fft.rfft((profile - profile.mean()) * np.hanning(len(profile)), FREQUENCIES)) ** 2

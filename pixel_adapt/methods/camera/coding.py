@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixel_adapt.distortions.codecs import Codec, Heif, Jpeg, Jpeg2000, Webp
+from pixel_adapt.adapters.stages.codecs import Codec, Heif, Jpeg, Jpeg2000, Webp
 from pixel_adapt.methods.camera.block_grid import coding_scale, realigned, shows_blocks
-from pixel_adapt.methods.camera.crops import Shot
 from pixel_adapt.methods.camera.jpeg_tables import find_jpeg, recoding_ratios, stated_jpeg
 from pixel_adapt.methods.camera.recoding import Recoder, jpeg2000_at_rate, through
 from pixel_adapt.methods.camera.variety import level_quantiles
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.metrics.image_samples import ImageSample
+from pixel_adapt.runtime.threads import map_in_threads
 
 # Typical ratios of the loss on the grid to that off it
 CERTAIN_JPEG, CERTAIN, CODED = 0.55, 0.77, 0.9
@@ -39,15 +39,15 @@ class Coding:
         return ours.level <= theirs.level + 3 if isinstance(ours, Heif) else ours.level >= theirs.level - 10
 
 
-def find_coding(shots: Sequence[Shot], source: Sequence[Shot]) -> Coding:
-    recoder = Recoder(shots)
+def find_coding(samples: Sequence[ImageSample], source: Sequence[ImageSample]) -> Coding:
+    recoder = Recoder(samples)
     ratios: dict[type[Codec] | None, float] = {None: CODED}
-    if jpeg := find_jpeg(shots, recoder):
+    if jpeg := find_jpeg(samples, recoder):
         ratios[Jpeg] = float(np.median(recoding_ratios(jpeg, recoder)))
-        if ratios[Jpeg] < CERTAIN_JPEG or stated_jpeg(shots):
+        if ratios[Jpeg] < CERTAIN_JPEG or stated_jpeg(samples):
             return Coding(jpeg)
-    named = {FORMATS.get(shot.header.format or "") if shot.header else None for shot in shots}
-    kinds = named if None not in named else {Jpeg2000, *(SCANS if shows_blocks(shots) else ())}
+    named = {FORMATS.get(sample.header.format or "") if sample.header else None for sample in samples}
+    kinds = named if None not in named else {Jpeg2000, *(SCANS if shows_blocks(samples) else ())}
     if Jpeg2000 in kinds:
         ratios[Jpeg2000] = _typical_dip(list(map_in_threads(recoder.ratios, map(jpeg2000_at_rate, COMPRESSIONS))))
         if ratios[Jpeg2000] < CERTAIN:
@@ -55,13 +55,13 @@ def find_coding(shots: Sequence[Shot], source: Sequence[Shot]) -> Coding:
     scans = {kind: _scan(recoder, kind, levels) for kind, levels in SCANS.items() if kind in kinds}
     ratios |= {kind: _typical_dip(scan) for kind, scan in scans.items()}
     best = min(ratios, key=ratios.__getitem__)
-    if ratios[best] > CERTAIN and (scale := coding_scale(shots, source)):
+    if ratios[best] > CERTAIN and (scale := coding_scale(samples, source)):
         return Coding(Jpeg(50), level_is_known=False, scale=scale)
     if best in scans:
         return Coding(_with_level(recoder, best, scans[best]))
     if best is Jpeg2000:
         return Coding(Jpeg2000(33), level_is_known=False)
-    return Coding(jpeg if best is Jpeg else _cropped_jpeg(shots) or _under_noise(shots))
+    return Coding(jpeg if best is Jpeg else _cropped_jpeg(samples) or _under_noise(samples))
 
 
 def _scan(recoder: Recoder, kind: type[Codec], levels: Sequence[int]) -> np.ndarray:
@@ -95,8 +95,8 @@ def _with_level(recoder: Recoder, kind: type[Codec], coarse: np.ndarray) -> Code
     return kind(level_quantiles(found, tolerance=2 * fine_step, odd_share=0.4))
 
 
-def _cropped_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
-    aligned = realigned(shots[:16])
+def _cropped_jpeg(samples: Sequence[ImageSample]) -> Jpeg | None:
+    aligned = realigned(samples[:16])
     recoder = Recoder(aligned)
     jpeg = find_jpeg(aligned, recoder)
     if not jpeg or np.median(recoding_ratios(jpeg, recoder)) > CERTAIN_JPEG:
@@ -105,9 +105,9 @@ def _cropped_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
     return replace(jpeg, subsampling=420, tables=jpeg.tables[:64] * 2)
 
 
-def _under_noise(shots: Sequence[Shot]) -> Codec | None:
+def _under_noise(samples: Sequence[ImageSample]) -> Codec | None:
     """Strong noise hides a codec's blocks and narrows its dip. It also makes a few images enough to see that dip."""
-    recoder = Recoder(shots[:3])
+    recoder = Recoder(samples[:3])
     for kind, levels in NOISY_SCANS.items():
         dips = np.median(_scan(recoder, kind, levels), axis=1)
         if dips.min() < CERTAIN:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.codecs import Heif
-from pixel_adapt.distortions.sensor import Noise
+from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters.stages.codecs import Heif
+from pixel_adapt.adapters.stages.sensor import Noise
 from pixel_adapt.methods.camera.simulation import Simulation
-from pixel_adapt.parallel import map_in_threads
-from pixel_adapt.scores.gap import texture
+from pixel_adapt.metrics.gap import texture
+from pixel_adapt.runtime.threads import map_in_threads
 
 IMAGES = 6
 ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays near 0.98 up to here

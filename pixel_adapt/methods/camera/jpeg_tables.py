@@ -5,29 +5,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pixel_adapt.distortions.codecs import SUBSAMPLINGS, Jpeg
+from pixel_adapt.adapters.stages.codecs import SUBSAMPLINGS, Jpeg
 from pixel_adapt.methods.camera import lattice
-from pixel_adapt.methods.camera.crops import Shot
 from pixel_adapt.methods.camera.recoding import Recoder, through
 from pixel_adapt.methods.camera.variety import level_quantiles
-from pixel_adapt.parallel import map_in_threads
+from pixel_adapt.metrics.image_samples import ImageSample
+from pixel_adapt.runtime.threads import map_in_threads
 
 STANDARD_SHARE = 0.9  # of the evidence for any table, which a standard one must reach
 EARLIER_AND_COARSER = 2.0  # pixels overrule a header whose steps are this many times finer
 CHROMA_IMAGES = 16
 
 
-def find_jpeg(shots: Sequence[Shot], recoder: Recoder) -> Jpeg | None:
+def find_jpeg(samples: Sequence[ImageSample], recoder: Recoder) -> Jpeg | None:
     """Some other codecs leave a lattice too, so a result from pixels must still be confirmed."""
-    stated, seen = stated_jpeg(shots), _from_pixels(shots, recoder)
+    stated, seen = stated_jpeg(samples), _from_pixels(samples, recoder)
     if stated and not (seen and _coarseness(seen) > EARLIER_AND_COARSER * _coarseness(stated)):
         return stated
     return seen
 
 
-def stated_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
-    headers = [shot.header for shot in shots if shot.header and shot.header.tables]
-    if 2 * len(headers) < len(shots):
+def stated_jpeg(samples: Sequence[ImageSample]) -> Jpeg | None:
+    headers = [sample.header for sample in samples if sample.header and sample.header.tables]
+    if 2 * len(headers) < len(samples):
         return None
     subsampling = Counter(header.subsampling for header in headers).most_common(1)[0][0]
     qualities = {tuple(table): quality for quality, table in enumerate(lattice.standard_tables().tolist(), 1)}
@@ -41,9 +41,9 @@ def stated_jpeg(shots: Sequence[Shot]) -> Jpeg | None:
     return Jpeg(level_quantiles(scaled), subsampling, common)
 
 
-def _from_pixels(shots: Sequence[Shot], recoder: Recoder) -> Jpeg | None:
-    evidence = [lattice.luma_evidence(shots[0].crops)]  # before any thread, since it makes the tables
-    evidence += map_in_threads(lambda shot: lattice.luma_evidence(shot.crops), shots[1:])
+def _from_pixels(samples: Sequence[ImageSample], recoder: Recoder) -> Jpeg | None:
+    evidence = [lattice.luma_evidence(samples[0].crops)]  # before any thread, since it makes the tables
+    evidence += map_in_threads(lambda sample: lattice.luma_evidence(sample.crops), samples[1:])
     by_quality = np.stack([lattice.evidence_by_quality(one) for one in evidence])
     standard, any_table = by_quality.max(axis=1), lattice.evidence_for_any_table(np.sum(evidence, axis=0))
     coded = standard > lattice.MIN_EVIDENCE
@@ -54,9 +54,9 @@ def _from_pixels(shots: Sequence[Shot], recoder: Recoder) -> Jpeg | None:
         qualities = level_quantiles(np.where(agrees, common, by_quality[coded].argmax(axis=1)) + 1)
         options = [Jpeg(qualities, subsampling) for subsampling in SUBSAMPLINGS]
         return options[np.argmin(np.mean([recoding_ratios(option, recoder, True) for option in options], axis=1))]
-    if any_table < lattice.MIN_EVIDENCE * len(shots):
+    if any_table < lattice.MIN_EVIDENCE * len(samples):
         return None
-    crops = [crop for shot in shots[:CHROMA_IMAGES] for crop in shot.crops]
+    crops = [crop for sample in samples[:CHROMA_IMAGES] for crop in sample.crops]
     chroma = {subsampling: lattice.chroma_evidence(crops, subsampling) for subsampling in SUBSAMPLINGS}
     subsampling = max(chroma, key=lambda option: chroma[option].max(axis=1).sum())
     return Jpeg(

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from pixel_adapt.scores.texture import BLOCK_DCT, RGB_TO_YCC
+from pixel_adapt.adapters.jpeg_transforms import BLOCK_DCT, RGB_TO_YCC
 
 BINS_PER_LEVEL = 4
 MAX_COEFFICIENT = 512

@@ -16,7 +16,7 @@ LARGE_RESIDUAL = 3.0  # beyond this, a pooled one grows only slowly
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class MahalanobisMetric:
     """A robust Mahalanobis distance to the target. Odd images, such as a defocused one, weigh little."""
 
     source_weights: np.ndarray
@@ -26,7 +26,7 @@ class Yardstick:
     pooled_scales: np.ndarray
 
     @classmethod
-    def between(cls, simulated: Measures, target: Measures, imagined: np.ndarray) -> "Yardstick":
+    def between(cls, simulated: Measures, target: Measures, imagined: np.ndarray) -> "MahalanobisMetric":
         """The scene-to-scene covariance is pooled over both sets and over `imagined` differences of signatures."""
         split = len(simulated.signatures)
         signatures = np.concatenate([simulated.signatures, target.signatures])

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pixel_adapt.distortions.codecs import decode, encode_as
-from pixel_adapt.distortions.stage import Place, Stage
-from pixel_adapt.methods.camera.crops import GRID, Shot
-from pixel_adapt.scores.texture import RGB_TO_YCC
+from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
+from pixel_adapt.adapters.stages.base import CropPosition, Stage
+from pixel_adapt.adapters.stages.codecs import decode, encode_as
+from pixel_adapt.metrics.image_samples import GRID, ImageSample
 
 IMAGES = 12
 SIDE = 128
@@ -18,10 +18,10 @@ LOSS_FLOOR = 0.1  # levels; a blank patch loses nothing either way
 class Recoder:
     """One detailed patch of each of some images, stacked, so that a codec is called once for all."""
 
-    def __init__(self, shots: Sequence[Shot]) -> None:
-        shots = shots[:IMAGES]
-        height, width = (min(SIDE, *(shot.crops[0].shape[axis] - GRID for shot in shots)) for axis in (0, 1))
-        patches = [_most_detailed(shot, height + SHIFT, width + SHIFT) for shot in shots]
+    def __init__(self, samples: Sequence[ImageSample]) -> None:
+        samples = samples[:IMAGES]
+        height, width = (min(SIDE, *(sample.crops[0].shape[axis] - GRID for sample in samples)) for axis in (0, 1))
+        patches = [_most_detailed(sample, height + SHIFT, width + SHIFT) for sample in samples]
         self._stacks = [np.vstack([p[at : at + height, at : at + width] for p in patches]) for at in (0, SHIFT)]
         self._count = len(patches)
 
@@ -37,7 +37,7 @@ class Recoder:
 
 
 def through(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda image: stage(image, 0, Place.whole(image))
+    return lambda image: stage(image, 0, CropPosition.whole(image))
 
 
 def jpeg2000_at_rate(compression: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -45,10 +45,10 @@ def jpeg2000_at_rate(compression: float) -> Callable[[np.ndarray], np.ndarray]:
     return lambda image: decode(encode_as(image, "JPEG2000", quality_layers=[compression], irreversible=True, mct=1))
 
 
-def _most_detailed(shot: Shot, height: int, width: int) -> np.ndarray:
+def _most_detailed(sample: ImageSample, height: int, width: int) -> np.ndarray:
     patches = [
         crop[top : top + height, left : left + width]
-        for crop in shot.crops
+        for crop in sample.crops
         for top in range(0, crop.shape[0] - height + 1, 3 * GRID)
         for left in range(0, crop.shape[1] - width + 1, 3 * GRID)
     ]

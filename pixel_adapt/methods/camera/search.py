@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from pixel_adapt.methods.camera.coding import Coding
-from pixel_adapt.methods.camera.moments import Yardstick
+from pixel_adapt.methods.camera.moments import MahalanobisMetric
 from pixel_adapt.methods.camera.signature import FLAT_BANDS, Measures
 from pixel_adapt.methods.camera.simulation import Simulation
 from pixel_adapt.methods.camera.unknowns import UNKNOWNS, Guess, Knowns, moved
@@ -39,8 +39,8 @@ class Search:
     def measures(self, guess: Guess, images: int | None = None, redrawn: bool = False) -> Measures:
         return self.simulation.measures(self.knowns.chain(guess), images, redrawn)
 
-    def yardstick(self, simulated: Measures) -> Yardstick:
-        return Yardstick.between(simulated, self.target, self._imagined)
+    def metric(self, simulated: Measures) -> MahalanobisMetric:
+        return MahalanobisMetric.between(simulated, self.target, self._imagined)
 
     def uncoded(self) -> "Search":
         """The same search without the codec, and blind to the measure that only the codec can meet."""
@@ -68,10 +68,10 @@ class Search:
     def roughly_best(self, guess: Guess, changes: Iterable[Guess]) -> Guess:
         """On a few images, with every statistic scaled on its own. Far from the truth, a yardstick misleads."""
         signatures = self.target.signatures
-        centre, spread = np.median(signatures, axis=0), signatures.std(axis=0) + 0.5
+        center, spread = np.median(signatures, axis=0), signatures.std(axis=0) + 0.5
 
         def distance(option: Guess) -> float:
-            return (np.abs(np.median(self.measures(option, ROUGH_IMAGES).signatures, axis=0) - centre) / spread).sum()
+            return (np.abs(np.median(self.measures(option, ROUGH_IMAGES).signatures, axis=0) - center) / spread).sum()
 
         options = [moved({**guess, **change}, {}) for change in changes]
         return min(options, key=distance) if len(options) > 1 else options[0]
@@ -83,17 +83,17 @@ class Search:
 
     def most_promising(self, guess: Guess, options: Sequence[Guess]) -> Guess:
         """The option that looks best on a few images, if it beats the guess on all of them."""
-        yardstick = self.yardstick(self.measures(guess))
-        residuals = yardstick.residuals(self.measures(guess))
-        foreseen = [np.square(residuals + self.change(guess, option, yardstick)).sum() for option in options]
+        metric = self.metric(self.measures(guess))
+        residuals = metric.residuals(self.measures(guess))
+        foreseen = [np.square(residuals + self.change(guess, option, metric)).sum() for option in options]
         if min(foreseen) > residuals @ residuals:
             return guess
-        return min(guess, options[int(np.argmin(foreseen))], key=lambda option: self.misfit(option, yardstick))
+        return min(guess, options[int(np.argmin(foreseen))], key=lambda option: self.misfit(option, metric))
 
-    def refine(self, guess: Guess, yardstick: Yardstick | None = None, steps: int = 6) -> Guess:
+    def refine(self, guess: Guess, metric: MahalanobisMetric | None = None, steps: int = 6) -> Guess:
         """Gauss-Newton, with slopes from a few images. Without a fixed yardstick, each step makes its own."""
         for _ in range(steps if guess else 0):
-            ruler = yardstick or self.yardstick(self.measures(guess))
+            ruler = metric or self.metric(self.measures(guess))
             before = self.misfit(guess, ruler)
             step, foreseen = best_step(guess, self.slopes(guess, ruler), ruler.residuals(self.measures(guess)))
             if before - foreseen < CONVERGED / 3:
@@ -104,27 +104,27 @@ class Search:
                 break
         return guess
 
-    def slopes(self, guess: Guess, yardstick: Yardstick) -> dict[str, np.ndarray]:
+    def slopes(self, guess: Guess, metric: MahalanobisMetric) -> dict[str, np.ndarray]:
         slopes = {}
         for name, value in guess.items():
             probe = UNKNOWNS[name].probe * (
                 1 if value + UNKNOWNS[name].probe < math.log(UNKNOWNS[name].highest) else -1
             )
-            slopes[name] = self.change(guess, moved(guess, {name: probe}), yardstick) / probe
+            slopes[name] = self.change(guess, moved(guess, {name: probe}), metric) / probe
         return slopes
 
-    def change(self, guess: Guess, other: Guess, yardstick: Yardstick) -> np.ndarray:
+    def change(self, guess: Guess, other: Guess, metric: MahalanobisMetric) -> np.ndarray:
         """Of the residuals, as a few images foretell it."""
         before, after = self.measures(guess, SLOPE_IMAGES), self.measures(other, SLOPE_IMAGES)
-        return yardstick.change(before, after, self.measures(guess))
+        return metric.change(before, after, self.measures(guess))
 
-    def misfit(self, guess: Guess, yardstick: Yardstick) -> float:
-        return float(np.square(yardstick.residuals(self.measures(guess))).sum() + np.square(_priors(guess)).sum())
+    def misfit(self, guess: Guess, metric: MahalanobisMetric) -> float:
+        return float(np.square(metric.residuals(self.measures(guess))).sum() + np.square(_priors(guess)).sum())
 
     def unexplained(self, guess: Guess) -> float:
         """The mean squared residual, which chance keeps near 1."""
         measures = self.measures(guess)
-        return float(np.square(self.yardstick(measures).residuals(measures)).mean())
+        return float(np.square(self.metric(measures).residuals(measures)).mean())
 
     def gain(self, simulated: Measures, rival: Measures) -> float:
         """How much better `simulated` fits than `rival`, in χ² scaled by what it leaves unexplained.
@@ -132,8 +132,8 @@ class Search:
         A yardstick flatters the measures that it was made from, so each side's is tried.
         """
         gains = []
-        for yardstick in (self.yardstick(simulated), self.yardstick(rival)):
-            ours, theirs = (np.square(yardstick.residuals(one)) for one in (simulated, rival))
+        for metric in (self.metric(simulated), self.metric(rival)):
+            ours, theirs = (np.square(metric.residuals(one)) for one in (simulated, rival))
             gains.append((theirs.sum() - ours.sum()) / max(1, ours.mean()))
         return min(gains)
 

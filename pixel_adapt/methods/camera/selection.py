@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from pixel_adapt.distortions.codecs import Heif
+from pixel_adapt.adapters.stages.codecs import Heif
 from pixel_adapt.methods.camera.search import Search, best_step
 from pixel_adapt.methods.camera.unknowns import EXTRAS, NOISE_ALLOWANCE, UNKNOWNS, Guess, moved, without
 
@@ -80,7 +80,7 @@ def without_needless_stages(search: Search, guess: Guess) -> Guess:
         fitted, simpler = search.measures(guess, redrawn=True), without(guess, name)
         if search.gain(fitted, search.measures(simpler)) > BEYOND_DOUBT / (1 if len(guess) <= 2 else 4):
             continue
-        simpler = search.refine(simpler, search.yardstick(search.measures(guess)), steps=3)
+        simpler = search.refine(simpler, search.metric(search.measures(guess)), steps=3)
         is_faint = guess[name] + guess.get("corner", 0) * (name == "blur") < math.log(FAINT * UNKNOWNS[name].lowest)
         if is_faint or search.gain(fitted, search.measures(simpler, redrawn=True)) < _needed_gain(search, guess, name):
             guess = simpler
@@ -109,10 +109,10 @@ def _starts(*names: str) -> dict[str, float]:
 
 def _promise_of_extras(search: Search, plain: Guess) -> float:
     """The χ² that a linear model expects them to gain, from one trial of each."""
-    yardstick = search.yardstick(search.measures(plain))
-    residuals, slopes = yardstick.residuals(search.measures(plain)), search.slopes(plain, yardstick)
+    metric = search.metric(search.measures(plain))
+    residuals, slopes = metric.residuals(search.measures(plain)), search.slopes(plain, metric)
     trials = [("corner",), ("dark",), ("bright",), ("chroma",), ("grain",), ("chroma_grain",), ("sharpen", "radius")]
-    changes = [search.change(plain, {**plain, **_starts(*names)}, yardstick) for names in trials]
+    changes = [search.change(plain, {**plain, **_starts(*names)}, metric) for names in trials]
     model = np.stack([*slopes.values(), *changes], axis=1)
     lowest = [-0.7] * len(slopes) + [0, -3, -3, -3, 0, 0, 0]
     shrunk = np.vstack([model, 0.7 * np.eye(model.shape[1])]), -np.pad(residuals, (0, model.shape[1]))
@@ -122,10 +122,10 @@ def _promise_of_extras(search: Search, plain: Guess) -> float:
 
 def _pruned(search: Search, guess: Guess) -> Guess:
     """Without the groups whose work the other parameters can take over."""
-    yardstick = search.yardstick(search.measures(guess))
-    residuals, slopes = yardstick.residuals(search.measures(guess)), search.slopes(guess, yardstick)
+    metric = search.metric(search.measures(guess))
+    residuals, slopes = metric.residuals(search.measures(guess)), search.slopes(guess, metric)
     present = [group for group in EXTRAS if group[0] in guess]
-    changes = {group: search.change(guess, without(guess, *group), yardstick) for group in present}
+    changes = {group: search.change(guess, without(guess, *group), metric) for group in present}
     allowance = SIGNIFICANT * max(1, np.square(residuals).mean())
 
     def foreseen(groups: list[tuple[str, ...]]) -> tuple[dict[str, float], float]:

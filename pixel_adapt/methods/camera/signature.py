@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from pixel_adapt.distortions.stage import Place
+from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
+from pixel_adapt.adapters.stages.base import CropPosition
 from pixel_adapt.methods.camera.wavelets import log_loss
-from pixel_adapt.scores.texture import CHROMA_BANDS, RGB_TO_YCC, TILE, band_powers, log_power, tile_planes
+from pixel_adapt.metrics.texture import CHROMA_BANDS, TILE, band_powers, log_power, tile_planes
 
 # Luma, and green against magenta, in which scenes vary least.
 CHANNELS = np.array([RGB_TO_YCC[0], [0.5, -1, 0.5]], np.float32)
@@ -32,9 +33,11 @@ class Spectra:
     """What JPEG 2000 removed, for each image; empty if that is not the codec."""
 
     @classmethod
-    def of(cls, crops: Sequence[np.ndarray], places: Sequence[Place], wavelets: bool = False) -> "Spectra":
+    def of(cls, crops: Sequence[np.ndarray], positions: Sequence[CropPosition], wavelets: bool = False) -> "Spectra":
         (brightness, luma), (_, chroma) = map(band_powers, tile_planes(crops, CHANNELS))
-        middles = [[side[TILE // 2 :: TILE] for side in place.offsets(*crops[0].shape[:2])] for place in places]
+        middles = [
+            [side[TILE // 2 :: TILE] for side in position.offsets(*crops[0].shape[:2])] for position in positions
+        ]
         radius = np.concatenate([np.hypot(rows[:, None], columns).ravel() for rows, columns in middles])
         loss = np.array([log_loss(crops)] if wavelets else [])
         return cls(brightness, radius, log_power(luma), log_power(chroma[:, CHROMA_BANDS]), loss)
@@ -82,8 +85,8 @@ class Measures:
         flatness, detail = luma[:, 2:].mean(axis=1) + chroma[:, 1:].mean(axis=1) / 2, luma[:, 2:9].mean(axis=1)
         roll_off = np.stack([luma[:, at : at + 2].mean(axis=1) - luma[:, :2].mean(axis=1) for at in (3, 5, 7)], axis=1)
         noise = [pool(_within(tiles.brightness, edges), flatness, 0.12, floor) for edges in pairwise(BRIGHTNESS_EDGES)]
-        centre, *outer = (pool(_within(tiles.radius, ring), -detail, 0.05, roll_off) for ring in RINGS)
-        lens = [ring + centre * np.array([[-1], [1]]) for ring in outer]
+        center, *outer = (pool(_within(tiles.radius, ring), -detail, 0.05, roll_off) for ring in RINGS)
+        lens = [ring + center * np.array([[-1], [1]]) for ring in outer]
         return cls(np.stack([image.signature() for image in images]), *np.hstack(noise + lens))
 
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.codecs import Codec, Heif
-from pixel_adapt.distortions.optics import Blur
-from pixel_adapt.distortions.processing import Gamma, Scale, Warmth
-from pixel_adapt.distortions.sensor import Noise
-from pixel_adapt.distortions.stage import Place
-from pixel_adapt.files.digests import seed_for
-from pixel_adapt.methods.camera.crops import Shot
+from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters.stages.base import CropPosition
+from pixel_adapt.adapters.stages.codecs import Codec, Heif
+from pixel_adapt.adapters.stages.optics import Blur
+from pixel_adapt.adapters.stages.processing import Gamma, Scale, Warmth
+from pixel_adapt.adapters.stages.sensor import Noise
+from pixel_adapt.io.digests import seed_for
 from pixel_adapt.methods.camera.signature import Measures, Spectra
-from pixel_adapt.parallel import map_in_threads
-from pixel_adapt.scores.gap import Texture, texture, texture_distance
+from pixel_adapt.metrics.gap import Texture, texture, texture_distance
+from pixel_adapt.metrics.image_samples import ImageSample
+from pixel_adapt.runtime.threads import map_in_threads
 
 IMAGINED_SCENES = 16
 # Steps of these lengths spread each stage's draws evenly over any first few images, and unlike any other stage's.
@@ -23,7 +23,9 @@ _STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37]) % 1
 
 
 class Simulation:
-    def __init__(self, source: Sequence[Shot], seed: int, on_trial: Callable[[], None], wavelets: bool = False) -> None:
+    def __init__(
+        self, source: Sequence[ImageSample], seed: int, on_trial: Callable[[], None], wavelets: bool = False
+    ) -> None:
         self.source, self._seed, self._on_trial, self._wavelets = source, seed, on_trial, wavelets
         self._spectra: dict[tuple[object, int, int], Spectra] = {}
         self._measures: dict[object, Measures] = {}
@@ -43,7 +45,7 @@ class Simulation:
             key = (chain.stages, index, redrawn)
             if key not in self._spectra:
                 self._spectra[key] = Spectra.of(
-                    self.crops(chain, index, redrawn), self.source[index].places, self._wavelets
+                    self.crops(chain, index, redrawn), self.source[index].positions, self._wavelets
                 )
             return self._spectra[key]
 
@@ -53,17 +55,20 @@ class Simulation:
         return self._measures[trial]
 
     def crops(self, chain: Chain, index: int, redrawn: bool = False) -> list[np.ndarray]:
-        shot, seed = self.source[index], seed_for(self._seed, redrawn, index)
+        sample, seed = self.source[index], seed_for(self._seed, redrawn, index)
         stages = [
             stage.at((0.5 + index * stride) % 1) for stage, stride in zip(chain.stages[::-1], _STRIDES, strict=False)
         ][::-1]
         # Some codecs spread their loss over a whole frame, so they get all its crops at once.
         codec = stages.pop() if stages and isinstance(stages[-1], Codec) and not isinstance(stages[0], Scale) else None
-        crops = [Chain(stages).apply_at(crop, seed, place) for crop, place in zip(shot.crops, shot.places, strict=True)]
+        crops = [
+            Chain(stages).apply_at(crop, seed, position)
+            for crop, position in zip(sample.crops, sample.positions, strict=True)
+        ]
         if codec is None:
             return crops
         stack = np.vstack(crops)
-        return np.split(codec(stack, seed, Place.whole(stack)), len(crops))
+        return np.split(codec(stack, seed, CropPosition.whole(stack)), len(crops))
 
     def gap(self, chain: Chain, target: Sequence[Texture]) -> float:
         """A second opinion, from all tiles and not just the sharpest and flattest."""
@@ -86,13 +91,18 @@ class Simulation:
 
         def difference(case: tuple[int, Chain]) -> np.ndarray:
             index, scene = case
-            shot = self.source[index]
-            crops = [scene.apply_at(crop, index, place) for crop, place in zip(shot.crops, shot.places, strict=True)]
+            sample = self.source[index]
+            crops = [
+                scene.apply_at(crop, index, position)
+                for crop, position in zip(sample.crops, sample.positions, strict=True)
+            ]
             pair = (
                 Simulation([one], self._seed, self._on_trial)
-                for one in (shot, Shot(crops, shot.places, shot.thumbnail))
+                for one in (sample, ImageSample(crops, sample.positions, sample.thumbnail))
             )
-            before, after = (Spectra.of(one.crops(chain, 0), shot.places, self._wavelets).signature() for one in pair)
+            before, after = (
+                Spectra.of(one.crops(chain, 0), sample.positions, self._wavelets).signature() for one in pair
+            )
             return after - before
 
         cases = [(number % len(self.source), other_scene(number)) for number in range(IMAGINED_SCENES)]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixel_adapt.distortions.chain import Chain
-from pixel_adapt.distortions.optics import Blur, Fringe
-from pixel_adapt.distortions.processing import Scale, Sharpen
-from pixel_adapt.distortions.sensor import Noise
-from pixel_adapt.distortions.stage import Stage
+from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters.stages.base import Stage
+from pixel_adapt.adapters.stages.optics import Blur, Fringe
+from pixel_adapt.adapters.stages.processing import Scale, Sharpen
+from pixel_adapt.adapters.stages.sensor import Noise
 from pixel_adapt.methods.camera.coding import Coding
 
 Guess = Mapping[str, float]
@@ -78,7 +78,7 @@ class Knowns:
     coding: Coding
     fringe: Fringe | None = None
     vignette: Stage | None = None
-    colour: tuple[Stage, ...] = ()
+    color: tuple[Stage, ...] = ()
     gains: tuple[float, ...] = (1,)
     """Quantiles of a factor on the noise."""
 
@@ -97,7 +97,7 @@ class Knowns:
             decibels = round(float(np.clip(10 * math.log10(255**2 / error), *codec.limits)), 2)
             codec = replace(codec, level=decibels if codec.name == "jpeg2000" else round(values[codec.name]))
         scale = Scale(self.coding.scale) if self.coding.scale != 1 else None
-        return Chain(filter(None, [scale, self.fringe, blur, self.vignette, noise, sharpen, *self.colour, codec]))
+        return Chain(filter(None, [scale, self.fringe, blur, self.vignette, noise, sharpen, *self.color, codec]))
 
 
 def _rounded(value: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pixel_adapt.scores.texture import RGB_TO_YCC
+from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
 
 # The analysis filters of the CDF 9/7 wavelet, scaled to be nearly orthonormal
 _LOW = 2**0.5 * np.array([0.026749, -0.016864, -0.078223, 0.266864, 0.602949, 0.266864, -0.078223, -0.016864, 0.026749])

@@ -1,1 +1,1 @@
-"""The `color` method: the colour-space paper's generator and discriminator, trained in two stages."""
+"""The colour methods: `color`, `color-plus`, `hsv` and `histogram`."""

@@ -8,7 +8,7 @@ from PIL import Image
 from pixel_adapt import load
 from pixel_adapt.cli.app import main
 from pixel_adapt.methods.camera.coding import find_coding
-from pixel_adapt.methods.camera.crops import sample_shots
+from pixel_adapt.metrics.image_samples import sample_images
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def test_fit_then_show_then_apply(run, tmp_path, scenes, save):
     assert run("show cam.safetensors")[1].startswith(f"{found}Fitted by the auto method")
     assert json.loads(run("show cam.safetensors --json")[1])["fitting"]["target_images"] == 6
     assert run("apply --adapter cam.safetensors --input source/0.png --output out")[0] == 0
-    shots = sample_shots([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)
-    assert find_coding(shots, shots).codec.level == 18
+    samples = sample_images([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)
+    assert find_coding(samples, samples).codec.level == 18
 
 
 def test_apply_keeps_names_and_seeds_each_image_on_its_own(run, tmp_path, scene, save):

@@ -4,10 +4,10 @@ import torch
 
 import pixel_adapt
 from pixel_adapt import load
-from pixel_adapt.distortions.codecs import Heif
+from pixel_adapt.adapters.sequence import Sequence
+from pixel_adapt.adapters.stages.codecs import Heif
 from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
 from pixel_adapt.loaders.on_device import BatchAdapter
-from pixel_adapt.sequence import Sequence
 
 
 @pytest.fixture
@@ -41,8 +41,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(scene, encodings, tmp_pa
 
 
 def test_a_window_of_a_colour_change_and_a_camera_equals_that_crop(scenes):
-    colour, window = pixel_adapt.fit(scenes[:4], scenes[4:8], "color-plus"), np.s_[37:120, 50:201]
-    for adapter in (colour, Sequence([colour, load("camera:F")])):
+    color, window = pixel_adapt.fit(scenes[:4], scenes[4:8], "color-plus"), np.s_[37:120, 50:201]
+    for adapter in (color, Sequence([color, load("camera:F")])):
         assert np.array_equal(adapter(scenes[9], 3, window), adapter(scenes[9], 3)[window])
 
 

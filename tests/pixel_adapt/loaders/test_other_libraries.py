@@ -10,7 +10,7 @@ from pixel_adapt import InputError, load
 from pixel_adapt.loaders import albumentations, torchvision
 
 SPEC = "warmth:0.5+jpeg:10"
-GREY = np.full((8, 8, 3), 128, np.uint8)
+GRAY = np.full((8, 8, 3), 128, np.uint8)
 
 
 def test_torchvision_gets_back_the_type_that_it_gave(scene):
@@ -52,5 +52,5 @@ def test_workers_and_epochs_draw_different_noise(library):
         "albumentations": lambda image: second(image=image)["image"],
         "none": load("noise:9"),
     }[library]
-    loader = torch.utils.data.DataLoader([0] * 4, None, num_workers=2, collate_fn=lambda _: adapt(GREY).tobytes())
+    loader = torch.utils.data.DataLoader([0] * 4, None, num_workers=2, collate_fn=lambda _: adapt(GRAY).tobytes())
     assert len({*loader, *loader}) == 8

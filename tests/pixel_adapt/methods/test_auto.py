@@ -3,7 +3,7 @@ import pytest
 
 import pixel_adapt
 from pixel_adapt import load
-from pixel_adapt.synthetic.skies import render_sky
+from pixel_adapt.synthetic.skies.render import render_sky
 
 
 def through(spec, images):

@@ -7,19 +7,19 @@ from PIL import Image
 
 import pixel_adapt
 from pixel_adapt import InputError, load
-from pixel_adapt.distortions.processing import resized
-from pixel_adapt.files.image_sets import ImageFiles
+from pixel_adapt.adapters.stages.processing import resized
+from pixel_adapt.io.image_sets import ImageFiles
 from pixel_adapt.methods.camera.coding import Coding, find_coding
-from pixel_adapt.methods.camera.crops import sample_shots
 from pixel_adapt.methods.camera.effort import with_least_effort
 from pixel_adapt.methods.camera.search import Search
 from pixel_adapt.methods.camera.selection import without_needless_stages
 from pixel_adapt.methods.camera.signature import Measures, Spectra
 from pixel_adapt.methods.camera.simulation import Simulation
 from pixel_adapt.methods.camera.unknowns import Knowns
-from pixel_adapt.scores.fidelity import fidelity
-from pixel_adapt.synthetic.skies import render_sky
-from pixel_adapt.synthetic.streets import render_street
+from pixel_adapt.metrics.fidelity import fidelity
+from pixel_adapt.metrics.image_samples import sample_images
+from pixel_adapt.synthetic.skies.render import render_sky
+from pixel_adapt.synthetic.streets.render import render_street
 
 
 def through(spec, images, seed=0):
@@ -31,7 +31,7 @@ def fit(source, target, **options):
 
 
 def codec_of(images, source):
-    return find_coding(sample_shots(images, "target", 0), sample_shots(source, "source", 0))
+    return find_coding(sample_images(images, "target", 0), sample_images(source, "source", 0))
 
 
 def through_pillow(images, codec, **options):
@@ -189,7 +189,7 @@ def test_a_huge_set_is_sampled_not_read(scenes):
             Huge.reads += 1
             return scenes[index % len(scenes)]
 
-    sample_shots(Huge(), "source", 0)
+    sample_images(Huge(), "source", 0)
     assert 0 < Huge.reads <= 48
 
 
@@ -215,15 +215,15 @@ def test_bad_input_is_named(tmp_path, scenes):
     ],
 )
 def test_heif_gets_its_fastest_preset_only_where_that_hardly_shows(scenes, spec, effort):
-    simulation = Simulation(sample_shots(scenes[:6], "source", 0), 0, lambda: None)
+    simulation = Simulation(sample_images(scenes[:6], "source", 0), 0, lambda: None)
     assert getattr(with_least_effort(load(spec), simulation).stages[-1], "effort", None) == effort
 
 
 @pytest.mark.parametrize(("spec", "has_noise"), [("heif:47", False), ("noise:30+heif:35", True)])
 def test_strong_noise_is_kept_only_if_it_shows_through_heif(spec, has_noise):
     small = [render_street(seed, 96, 128)[0] for seed in range(24)]
-    target = [Spectra.of(shot.crops, shot.places) for shot in sample_shots(through(spec, small[12:]), "target", 0)]
-    simulation = Simulation(sample_shots(small[:12], "source", 0), 0, lambda: None)
+    target = [Spectra.of(shot.crops, shot.places) for shot in sample_images(through(spec, small[12:]), "target", 0)]
+    simulation = Simulation(sample_images(small[:12], "source", 0), 0, lambda: None)
     search = Search(simulation, Measures.of(target), Knowns(Coding(load(spec).stages[-1])))
     guess = without_needless_stages(search, {"blur": np.log(0.3), "noise": np.log(30)})
     assert ("noise" in guess) == has_noise

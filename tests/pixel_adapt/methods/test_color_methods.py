@@ -10,8 +10,8 @@ from safetensors.numpy import load_file, save_file
 
 import pixel_adapt
 from pixel_adapt import InputError, load
-from pixel_adapt.methods.color.fit import PRESETS
-from pixel_adapt.synthetic.skies import cloud_classes, render_sky
+from pixel_adapt.methods.color.color_gan import PRESETS
+from pixel_adapt.synthetic.skies.render import cloud_classes, render_sky
 
 METHODS = ["hsv", "color", "color-plus"]
 
@@ -34,14 +34,14 @@ def adapter(request, skies, dull):
     )
 
 
-def mean_colour(images):
+def mean_color(images):
     return np.mean(images, axis=(0, 1, 2))
 
 
 def test_mean_colour_moves_at_least_half_way_to_the_target(adapter, skies, dull):
     source = skies[0][:60]
     adapted = [adapter(image, seed) for seed, image in enumerate(source)]
-    before, after = (np.abs(mean_colour(images) - mean_colour(dull)).mean() for images in (source, adapted))
+    before, after = (np.abs(mean_color(images) - mean_color(dull)).mean() for images in (source, adapted))
     assert after < before / 2
 
 
@@ -106,7 +106,7 @@ def test_the_default_generator_stays_near_the_identity_when_nothing_differs(skie
 def test_color_plus_learns_white_balance_and_draws_a_new_look_each_time(skies):
     warm = [load("warmth:0.4")(image) for image in skies[0][60:]]
     adapter = pixel_adapt.fit(skies[0][:60], warm, "color-plus", source_labels=skies[1][:60], preset="style")
-    red, _, blue = mean_colour([adapter(np.full((4, 4, 3), 120, np.uint8), seed) for seed in range(20)])
+    red, _, blue = mean_color([adapter(np.full((4, 4, 3), 120, np.uint8), seed) for seed in range(20)])
     assert np.log(red / blue) == pytest.approx(0.4, abs=0.1)
     adapter = pixel_adapt.fit(skies[0][:60], warm, "color-plus")
     assert len({adapter(skies[0][0], seed).tobytes() for seed in range(10)}) == 10

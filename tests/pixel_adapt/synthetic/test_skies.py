@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pixel_adapt import InputError
-from pixel_adapt.files.masks import read_mask
-from pixel_adapt.scores.cloud_cover import fisheye_circle
-from pixel_adapt.synthetic.skies import cloud_classes, render_sky, write_skies
+from pixel_adapt.io.masks import read_mask
+from pixel_adapt.metrics.cloud_cover import fisheye_circle
+from pixel_adapt.synthetic.skies.render import cloud_classes, render_sky, write_skies
 
 
 def test_a_seed_repeats_a_sky_and_another_does_not():

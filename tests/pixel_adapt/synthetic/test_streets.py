@@ -1,7 +1,7 @@
 import numpy as np
 
-from pixel_adapt.files.images import read_image
-from pixel_adapt.synthetic.streets import render_street, write_streets
+from pixel_adapt.io.images import read_image
+from pixel_adapt.synthetic.streets.render import render_street, write_streets
 
 
 def test_a_seed_repeats_a_scene():

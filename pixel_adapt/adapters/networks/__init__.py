@@ -1,0 +1,1 @@
+"""Neural generators as adapters. They are trained in `methods.gan`."""

@@ -1,0 +1,1 @@
+"""The steps of an imaging chain: optics, sensor, processing and codecs."""

@@ -1,1 +1,0 @@
-"""Colour changes: the operations, and how one is applied to a frame."""

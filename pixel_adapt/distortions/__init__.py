@@ -1,1 +1,0 @@
-"""The imaging chain: stages with known parameters, and the specs that name them."""

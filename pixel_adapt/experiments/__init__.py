@@ -1,0 +1,1 @@
+"""Measuring what adaptation wins: training runs, studies, reports and the comparison page."""

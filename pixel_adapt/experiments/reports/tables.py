@@ -1,0 +1,137 @@
+"""A report's tables as rows of text, the same for every format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pixel_adapt.adapters.spec import CAMERAS
+from pixel_adapt.experiments.reports.results import BASELINE, ORACLE
+from pixel_adapt.experiments.reports.sections import Difference, Section
+from pixel_adapt.experiments.runs.record import RunRecord
+from pixel_adapt.methods.gan.discriminator_specs import DISCRIMINATORS, parse_layers, receptive_field, weight_count
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def without_empty_columns(self) -> "Table":
+        used = [column for column in range(len(self.header)) if any(row[column] for row in self.rows)]
+        return Table([self.header[n] for n in used], [[row[n] for n in used] for row in self.rows])
+
+
+def answer(section: Section) -> str:
+    rows = {row.name: row for row in section.rows}
+    figures = [f"{name} {rows[name].value:.1f}" for name in rows if len(rows) <= 4 or name in (BASELINE, ORACLE)]
+    sentence = f"{section.metric}: {', '.join(figures) or 'see the table'}."
+    if not (others := [row for row in section.rows if row.name not in (BASELINE, ORACLE)]):
+        return sentence
+    best = max(others, key=lambda row: row.value)
+    effects = [] if best.gap_closed is None else [f"closes {best.gap_closed:.0%} of the gap"]
+    if best.clean_cost is not None:
+        effects.append(f"{'costs' if best.clean_cost >= 0 else 'gains'} {abs(best.clean_cost):.1f} on clean images")
+    subject = f"The best is {best.name}, at {best.value:.1f}. It" if len(others) > 1 else f"The row {best.name}"
+    return f"{sentence} {subject} {' and '.join(effects)}." if effects else sentence
+
+
+def main_table(section: Section) -> Table:
+    header = [
+        "Trained on",
+        "Runs",
+        section.metric,
+        "σ of seeds",
+        "Over baseline",
+        "Over oracle",
+        "Gap closed",
+        "Clean",
+        "Clean cost",
+    ]
+    rows = [
+        [
+            row.name,
+            str(row.runs),
+            _number(row.value),
+            _number(row.seed_spread),
+            _difference(row.over_baseline),
+            _difference(row.over_oracle),
+            "" if row.gap_closed is None else f"{row.gap_closed:.0%}",
+            _number(row.clean),
+            _number(row.clean_cost),
+        ]
+        for row in section.rows
+    ]
+    return Table(header, rows).without_empty_columns()
+
+
+def class_table(section: Section) -> Table | None:
+    names = list(dict.fromkeys(name for row in section.rows for name in row.classes))[:MAX_CLASSES]
+    rows = [[name, *(_number(row.classes.get(name)) for row in section.rows)] for name in names]
+    return Table(["Class", *(row.name for row in section.rows)], rows) if len(names) > 1 else None
+
+
+def distortion_table(sections: Sequence[Section]) -> Table | None:
+    """The paper's Table II, for the distortions that were run."""
+    measured: dict[str, list[float]] = {}
+    for result in (result for section in sections for result in section.test_sets if "psnr" in result.test):
+        measured.setdefault(result.test["distortion"], []).append(result.test["psnr"])
+    rows = [
+        [spec, CAMERAS.get(spec.upper().removeprefix("CAMERA:"), ""), f"{sum(values) / len(values):.2f}"]
+        for spec, values in measured.items()
+    ]
+    return Table(["Distortion", "Stages", "Measured PSNR, dB"], rows).without_empty_columns() if rows else None
+
+
+def discriminator_table(runs: Mapping[Path, RunRecord]) -> Table | None:
+    """The paper's Table I, if a run used its methods."""
+    if not any(record.adapter and record.adapter["method"] in ("cyclegan", "cut") for record in runs.values()):
+        return None
+    networks = {name: parse_layers(name) for name in DISCRIMINATORS}
+    rows = [[name, str(receptive_field(layers)), f"{weight_count(layers):,}"] for name, layers in networks.items()]
+    return Table(["Discriminator, at full width", "Receptive field", "Parameters"], rows)
+
+
+def run_table(runs: Mapping[Path, RunRecord]) -> Table:
+    def row(folder: Path, record: RunRecord) -> list[str]:
+        train, adapter = record.data["train"], record.adapter or {}
+        return [
+            "/".join(folder.absolute().parts[-3:]),
+            f"{record.scenario}, seed {record.seed}",
+            f"{adapter['description']} [{adapter['fingerprint'][:8]}]" if adapter else "",
+            f"{train['images']} of {train['location']} [{train['digest'][:8]}]",
+            "; ".join(
+                f"{role}: {test['images']} [{test['digest'][:8]}]" for role, test in record.data["tests"].items()
+            ),
+            {True: "yes", False: "no", None: ""}[record.data.get("fit_saw_test_images")],
+            record.weights["sha256"][:8],
+            f"{sum(record.timings.values()) / 60:.1f}",
+            ", ".join(
+                f"{name} {record.versions[name]}" for name in ("pixel-adapt", "torch") if name in record.versions
+            ),
+        ]
+
+    header = [
+        "Run",
+        "Scenario",
+        "Adapter",
+        "Training images",
+        "Test images",
+        "Fit saw them",
+        "Weights",
+        "Minutes",
+        "Versions",
+    ]
+    return Table(header, [row(*run) for run in runs.items()]).without_empty_columns()
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.1f}"
+
+
+def _difference(difference: Difference | None) -> str:
+    if difference is None:
+        return ""
+    interval = f" ({difference.interval[0]:+.1f} to {difference.interval[1]:+.1f})" if difference.interval else ""
+    return f"{difference.value:+.1f}{interval}"

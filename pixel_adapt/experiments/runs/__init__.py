@@ -1,0 +1,1 @@
+"""What a training run is in both hosts: its scenario, recipe, identity, folder and record."""

@@ -1,0 +1,49 @@
+"""What a run keeps for a report's pictures: a few test images as they were scored, and how distorted they are."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.adapters.loading import load
+from pixel_adapt.experiments.runs.plan import Plan
+from pixel_adapt.io.image_sets import ImageFiles, seed_for_image
+from pixel_adapt.io.images import write_png
+from pixel_adapt.io.pictures import side_by_side
+
+EXAMPLES, CROPS_NAME = "examples", "crops.png"
+KEPT_IMAGES, MEASURED_IMAGES = 2, 8
+CROP_SIDE, ZOOM = 80, 3
+
+
+def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None) -> dict[str, Any]:
+    """Returns figures for the run's record."""
+    if (test := plan.tests.get("target")) is None:
+        return {}
+    paths = test.dataset.paths[:: -(-len(test.dataset.paths) // MEASURED_IMAGES)]
+    camera, errors = load(test.distortion or "identity"), []
+    for number, (path, clean) in enumerate(zip(paths, ImageFiles(paths), strict=True)):
+        true = camera(clean, seed_for_image(path))
+        errors.append(cv2.PSNR(clean, true))
+        if number < KEPT_IMAGES:
+            write_png(folder / EXAMPLES / f"{number}.png", true)
+        if not number:
+            source = clean if test.distortion else ImageFiles(plan.source.paths)[0]
+            views = {"clean" if test.distortion else "source": source, "true" if test.distortion else "target": true}
+            views |= {"as trained on": adapter(source, 0)} if adapter else {}
+            panels = {
+                name: _crop(view, true if view is true and not test.distortion else source)
+                for name, view in views.items()
+            }
+            write_png(folder / CROPS_NAME, side_by_side(panels))
+    return {"psnr": round(float(np.mean(errors)), 2), "psnr_images": len(errors)} if test.distortion else {}
+
+
+def _crop(image: np.ndarray, chosen_by: np.ndarray) -> np.ndarray:
+    """Where there is most to see, enlarged."""
+    tops, lefts = (range(0, max(side - CROP_SIDE, 0) + 1, CROP_SIDE) for side in image.shape[:2])
+    windows = [np.s_[top : top + CROP_SIDE, left : left + CROP_SIDE] for top in tops for left in lefts]
+    window = max(windows, key=lambda window: np.abs(np.diff(chosen_by[window][::4, ::4].astype(int), axis=1)).sum())
+    return image[window].repeat(ZOOM, 0).repeat(ZOOM, 1)

@@ -1,0 +1,90 @@
+"""A scenario as data: what to train on, what to fit on and what to test on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from pixel_adapt.io.digests import digest, file_digest
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import map_in_threads
+
+SAMPLE_PREFIX = "sample:"
+
+
+class LabeledSet(Protocol):
+    @property
+    def classes(self) -> list[str]: ...
+
+    @property
+    def location(self) -> str:
+        """Where it came from, in words for the user."""
+
+    @property
+    def paths(self) -> list[Path]: ...
+
+    @property
+    def digest(self) -> str:
+        """Changes with any pixel, label or file name, but not when the folder moves."""
+
+
+Labeled = TypeVar("Labelled", bound=LabeledSet)
+
+
+def content_digest(samples: Sequence[Any], parts: Callable[[Any], tuple[list[Path], object]]) -> str:
+    """A dataset's digest, from each sample's files, the image first, and its other labels."""
+
+    def of_sample(sample: Any) -> str:
+        files, labels = parts(sample)
+        return digest([files[0].name, [file_digest(path) for path in files], labels])
+
+    return digest(list(console.track(map_in_threads(of_sample, samples), "Checking files", len(samples))))
+
+
+@dataclass(frozen=True)
+class TestSet(Generic[Labeled]):
+    dataset: Labeled
+    description: str
+    distortion: str = ""
+
+
+def test_sets(real: Labeled | None, clean: Labeled | None, distortion: str) -> dict[str, TestSet[Labeled]]:
+    """Under the roles "target" and "clean"; either may be absent."""
+    tests = {"target": TestSet(real, "target test images")} if real else {}
+    if clean and distortion:
+        tests["target"] = TestSet(clean, f"test images under {distortion}", distortion)
+    return tests | ({"clean": TestSet(clean, "clean test images")} if clean else {})
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Labeled]):
+    source: Labeled
+    train: Labeled
+    tests: Mapping[str, TestSet[Labeled]]
+    unlabeled: list[Path]
+    """The images to fit on; empty if there is nothing to fit."""
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether nothing real is scored or trained on."""
+        sets = [self.train, *(test.dataset for test in self.tests.values())]
+        return bool(self.tests) and all(dataset.location.startswith(SAMPLE_PREFIX) for dataset in sets)
+
+    def summary(self) -> dict[str, Any]:
+        """The `data` of a run record."""
+        scored = {path.resolve() for test in self.tests.values() for path in test.dataset.paths}
+        saw_tests = any(path.resolve() in scored for path in self.unlabeled)
+        return {
+            "sample": self.is_sample,
+            "classes": self.source.classes,
+            "train": _summary(self.train),
+            "tests": {
+                role: _summary(test.dataset) | {"description": test.description, "distortion": test.distortion or None}
+                for role, test in self.tests.items()
+            },
+            "fit_saw_test_images": saw_tests if self.unlabeled else None,
+        }
+
+
+def _summary(dataset: LabeledSet) -> dict[str, Any]:
+    return {"location": dataset.location, "images": len(dataset.paths), "digest": dataset.digest}

@@ -1,0 +1,60 @@
+"""`run.json`: what a finished run used and what it scored."""
+
+import json
+import platform
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pixel_adapt.errors import InputError
+from pixel_adapt.io.atomic import write_json
+from pixel_adapt.version import __version__
+
+FORMAT_VERSION = 1
+RECORD_NAME = "run.json"
+LABEL_NAME = "row.json"  # a study's name for the run
+
+Scores = dict[str, Any]
+"""`metric` (its name), `main` (the headline's key), figures in percent, `classes` (figures by class name)
+and `resampled` (the headline on redrawn test sets)."""
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """docs/formats.md describes each field."""
+
+    host: str
+    scenario: str
+    seed: int
+    metrics: dict[str, Scores]
+    baseline_metrics: dict[str, Scores]
+    adapter: dict[str, Any] | None
+    weights: dict[str, str]
+    baseline_weights: dict[str, str] | None
+    data: dict[str, Any]
+    versions: dict[str, str]
+    timings: dict[str, float]
+
+    def write(self, path: Path) -> None:
+        write_json(path, {"format": FORMAT_VERSION} | asdict(self))
+
+
+def read_record(run_dir: Path) -> RunRecord:
+    path = run_dir / RECORD_NAME
+    if not path.is_file():
+        raise InputError(f"{run_dir} holds no finished run: it has no {RECORD_NAME}. Train first, or check the path.")
+    damaged = InputError(f"{path} is damaged or is not a run record. Delete it and run the training command again.")
+    try:
+        fields = json.loads(path.read_bytes())
+        if (stored := fields.pop("format")) <= FORMAT_VERSION:
+            return RunRecord(**fields)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged from error
+    raise InputError(f"{path} has format {stored}, and this version reads up to {FORMAT_VERSION}. Upgrade pixel-adapt.")
+
+
+def versions(packages: Iterable[str]) -> dict[str, str]:
+    ours = {"pixel-adapt": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in ("numpy", "pillow", "torch", *packages)}

@@ -1,0 +1,1 @@
+"""Reading and writing: images, masks, settings, adapter files and the cache."""

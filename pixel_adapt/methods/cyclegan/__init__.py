@@ -1,1 +1,0 @@
-"""The `cyclegan` method: section II-A of the shallow-discriminators paper."""

@@ -1,0 +1,1 @@
+"""The adversarial methods `cyclegan`, `cut` and `compact`, and the training loop that they share with `color`."""

@@ -1,1 +1,0 @@
-"""The `histogram` method: plain histogram matching, as a control."""

@@ -1,1 +1,0 @@
-"""What runs of both hosts share: the cache, the run folder and its record."""

@@ -1,0 +1,1 @@
+"""The running program: progress messages, threads, devices and distributed processes."""

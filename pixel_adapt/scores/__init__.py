@@ -1,1 +1,0 @@
-"""Scores of adapters and of predictions."""

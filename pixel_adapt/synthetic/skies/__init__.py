@@ -1,0 +1,1 @@
+"""Rendered skies with exact cloud masks."""

@@ -1,0 +1,96 @@
+"""Skies with cirrus and thicker cloud, and exact masks from their optical depth."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.io.batches import refuse_to_overwrite
+from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.io.digests import seed_for
+from pixel_adapt.io.images import write_png
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
+from pixel_adapt.synthetic.skies.clouds import Layer, cirrus, cumulus
+from pixel_adapt.synthetic.skies.daylight import Daylight, daylight
+from pixel_adapt.synthetic.skies.views import VIEWS, view_directions
+
+SKY, THIN, THICK = 0, 1, 2
+VISIBLE_DEPTH = 0.1  # optical depth from which a pixel is cloud
+THICK_DEPTH = 3.0  # from which it hides the sun's disc
+PALETTE = {SKY: (40, 90, 200), THIN: (170, 190, 220), THICK: (255, 255, 255)}
+MAX_COUNT, MIN_SIDE, MAX_SIDE = 1_000_000, 32, 4096
+
+
+def render_sky(
+    seed: int, height: int = 256, width: int = 256, view: str = "perspective"
+) -> tuple[np.ndarray, np.ndarray]:
+    """An RGB uint8 image, and the cloud's optical depth in each pixel: NaN outside a fisheye's circle."""
+    rng = np.random.default_rng(seed)
+    directions, inside = view_directions(view, rng, height, width)
+    light = daylight(rng, directions)
+    sun_disc = 40 * np.exp((light.cos_to_sun - 1) / 0.0004)
+    radiance, depth = light.sky + sun_disc, np.zeros((height, width), np.float32)
+    # Low cloud far away is seen through blue air.
+    clearness = np.exp(-0.06 / (directions[2] + 0.04))
+    for layer in _weather(rng, directions, light):
+        radiance += -np.expm1(-layer.depth) * (layer.radiance * clearness + light.sky * (1 - clearness) - radiance)
+        depth += layer.depth
+    glare = rng.uniform(0, 2.5) / (1 + (1 - light.cos_to_sun) / 0.004) * np.exp(-0.3 * depth)
+    # A fisheye loses light towards its rim.
+    falloff = np.exp(-rng.uniform(0.3, 2.8) * (1 - directions[2]) ** 2) if view == "all-sky" else 1
+    return _photograph(rng, (radiance + glare) * falloff, inside), np.where(inside, depth, np.nan)
+
+
+def cloud_classes(depth: np.ndarray, thin_and_thick: bool, visible_depth: float = VISIBLE_DEPTH) -> np.ndarray:
+    """0 sky and 1 cloud, or 0 sky, 1 thin and 2 thick; 255 where there is no sky to see."""
+    classes = (depth >= visible_depth).astype(np.uint8) + (thin_and_thick & (depth >= THICK_DEPTH))
+    return np.where(np.isnan(depth), np.uint8(IGNORE), classes)
+
+
+@libraries_on_one_thread()
+def write_skies(
+    root: Path, count: int, height: int, width: int, view: str, seed: int, visible_depth: float = VISIBLE_DEPTH
+) -> None:
+    """Write `images/`, `masks/` and `masks_thin_thick/`. The view "mixed" alternates between the two."""
+    if view not in (*VIEWS, "mixed"):
+        raise unknown_name("view", view, (*VIEWS, "mixed"))
+    if not (1 <= count <= MAX_COUNT and MIN_SIDE <= min(height, width) <= max(height, width) <= MAX_SIDE):
+        raise InputError(f"Ask for 1 to {MAX_COUNT:,} skies with sides of {MIN_SIDE} to {MAX_SIDE} pixels.")
+    if not 0 < visible_depth < THICK_DEPTH:
+        raise InputError(f"The optical depth from which a pixel is cloud must lie between 0 and {THICK_DEPTH}.")
+
+    def paths(index: int) -> list[Path]:
+        return [root / folder / f"sky_{seed}_{index:06d}.png" for folder in ("images", "masks", "masks_thin_thick")]
+
+    def write(index: int) -> None:
+        image, depth = render_sky(seed_for(seed, index), height, width, VIEWS[index % 2] if view == "mixed" else view)
+        image_path, binary_path, graded_path = paths(index)
+        write_png(binary_path, cloud_classes(depth, False, visible_depth), palette=PALETTE)
+        write_png(graded_path, cloud_classes(depth, True, visible_depth), palette=PALETTE)
+        write_png(image_path, image)
+
+    refuse_to_overwrite([], (path for index in range(count) for path in paths(index)))
+    for _ in console.track(map_in_threads(write, range(count)), "Rendering skies", count):
+        pass
+
+
+def _weather(rng: np.random.Generator, directions: np.ndarray, light: Daylight) -> Iterator[Layer]:
+    """The layers of one day, the highest first."""
+    day = rng.choice(["clear", "cirrus", "both", "cumulus", "overcast"], p=[0.07, 0.36, 0.17, 0.28, 0.12])
+    if day in ("cirrus", "both"):
+        yield cirrus(rng, directions, light, cover=rng.uniform(0.12, 0.75))
+    if day in ("both", "cumulus"):
+        yield cumulus(rng, directions, light, cover=rng.uniform(0.05, 0.4 if day == "both" else 0.8))
+    if day == "overcast":
+        yield cumulus(rng, directions, light, cover=1 - 10 ** rng.uniform(-3, -1))
+
+
+def _photograph(rng: np.random.Generator, radiance: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Automatic exposure, a camera's usual lift of colour, a shoulder for highlights, gamma and faint noise."""
+    gray = radiance.mean(axis=0)
+    level = float(np.exp(np.log(gray[::8, ::8][inside[::8, ::8]]).mean()))
+    exposed = (radiance / gray) ** rng.uniform(1.15, 1.8) * gray * (float(np.exp(rng.normal(-1.15, 0.3))) / level)
+    coded = 255 * np.tanh(exposed) ** (1 / 2.2) + rng.standard_normal(gray.shape, np.float32) * rng.uniform(0.3, 1.2)
+    return np.ascontiguousarray((np.rint(coded * inside).clip(0, 255)).astype(np.uint8).transpose(1, 2, 0))

@@ -1,0 +1,1 @@
+"""Rendered street scenes in the Cityscapes layout."""

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from pixel_adapt import InputError, load
+from pixel_adapt.experiments.runs.fit_once import fit_once
+from pixel_adapt.experiments.runs.folder import claim_folder
+from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.experiments.runs.scenario import Scenario
+
+# Written out by hand, so that a change to the writer cannot hide a change to the format.
+FORMAT_1 = {
+    "host": "detectron2",
+    "scenario": "baseline",
+    "seed": 0,
+    "metrics": {"target": {"metric": "COCO mask AP", "main": "AP", "AP": 1.5, "classes": {"person": {"AP": 1.5}}}},
+    "baseline_metrics": {},
+    "adapter": None,
+    "weights": {"file": "model_final.pth", "sha256": "00"},
+    "baseline_weights": None,
+    "data": {"classes": ["person"]},
+    "versions": {"pixel-adapt": "0.1.0"},
+    "timings": {"evaluation": 1.0},
+}
+
+
+def test_record_format_1_opens_whole(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps(FORMAT_1 | {"format": 1}))
+    assert vars(read_record(tmp_path)) == FORMAT_1
+
+
+@pytest.mark.parametrize(("text", "message"), [('{"format": 9}', "Upgrade"), ("{", "damaged"), ("[]", "damaged")])
+def test_other_records_are_refused(tmp_path, text, message):
+    (tmp_path / "run.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_record(tmp_path)
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with claim_folder(tmp_path, {}, "OUT"), pytest.raises(InputError, match="Another run"):
+        claim_folder(tmp_path, {}, "OUT").__enter__()
+
+
+def test_a_fit_is_cached_until_an_image_changes(tmp_path, scenes, save):
+    source, target = [save(tmp_path / "s.png", scenes[0])], [save(tmp_path / "t.png", load("noise:10")(scenes[1], 0))]
+    real = Scenario("adapted", "", "camera", "", False, True, False, False, str)
+    first = fit_once(real, source, target, 0, "default", {}, 0)
+    written = first.stat().st_mtime_ns
+    assert fit_once(real, source, target, 0, "default", {}, 0).stat().st_mtime_ns == written
+    save(target[0], load("noise:30")(scenes[1], 0))
+    assert load(fit_once(real, source, target, 0, "default", {}, 0)).stages[-1].level > 2 * load(first).stages[-1].level

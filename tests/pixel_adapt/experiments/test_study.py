@@ -1,0 +1,127 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pixel_adapt import InputError
+from pixel_adapt.experiments.studies.matrix import read_study
+from pixel_adapt.experiments.studies.running import describe_work
+from pixel_adapt.io.shipped_configs import SHIPPED
+
+STREETS = """
+configs: sample_mask_rcnn.yaml
+options:
+  ADAPT: {SAMPLE: {HEIGHT: 128, WIDTH: 256, TRAIN: 8, VAL: 3, TEST: 4}, CLEAN.MAX_ITER: 3}
+  SOLVER.MAX_ITER: 2
+distortions: {noise: 20}
+controls: false
+methods:
+  broken: {method: cut, settings: {crop: 1000}}
+  mine: {adapter: "noise:15"}
+"""
+SKIES = """
+configs: sample_clouds.py
+options: {adapt.source: {train.count: 8, test.count: 3, spare.count: 4}, train_cfg.max_iters: 2}
+oracle: false
+controls: false
+methods: histogram
+"""
+
+
+def study(folder, *arguments):
+    command = [sys.executable, "-m", "pixel_adapt", "study", "mine.yaml", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_a_study_goes_on_past_a_failed_cell_and_keeps_finished_ones(tmp_path):
+    (tmp_path / "mine.yaml").write_text(STREETS)
+    first = study(tmp_path, "--devices", "cpu,cpu")
+    assert (first.returncode, first.stderr.splitlines()[-1][:27]) == (1, "Error: 1 of 3 runs failed. ")
+    output = tmp_path / "output/mine"
+    report = json.loads((output / "report.json").read_text())
+    (section,) = report["sections"]
+    assert [(row["name"], row["runs"]) for row in section["rows"]] == [("baseline", 1), ("mine", 1), ("oracle", 1)]
+    assert section["test_sets"][0]["psnr"] == pytest.approx(22.1, abs=0.5)  # 20 log10(255 / 20)
+    assert "Lower the setting crop" in report["failures"][0]
+    assert "predictions before and after" in (output / "report.html").read_text()
+    assert "1 of 3 runs are left" in study(tmp_path, "--dry-run").stdout
+
+    (record,) = output.glob("*/*/oracle*/run.json")
+    written = record.stat().st_mtime_ns
+    (tmp_path / "mine.yaml").write_text(re.sub(r"  broken.*\n", "", STREETS))
+    assert study(tmp_path, "--devices", "cpu,cpu").returncode == 0
+    assert record.stat().st_mtime_ns == written
+
+
+def test_a_segmentation_study_through_submitit(tmp_path):
+    (tmp_path / "mine.yaml").write_text(SKIES)
+    result = study(tmp_path, "--slurm", "cluster=local", "--slurm", "timeout_min=5", "--output", "out")
+    assert result.returncode == 0, result.stderr
+    (section,) = json.loads((tmp_path / "out/report.json").read_text())["sections"]
+    assert [row["name"] for row in section["rows"]] == ["baseline", "histogram"]
+    low, high = section["rows"][1]["over_baseline"]["interval"]
+    assert low <= section["rows"][1]["over_baseline"]["value"] <= high
+    assert list((tmp_path / "out/slurm").glob("*_log.out"))
+
+
+@pytest.mark.parametrize("path", sorted((SHIPPED / "studies").iterdir()), ids=lambda path: path.name)
+def test_shipped_studies_name_distinct_runs_that_their_host_accepts(path, tmp_path):
+    from d2_adapt.config_loading import load_config
+    from d2_adapt.settings import check_settings
+    from mmseg_adapt import config
+
+    planned = read_study(path.name, {})
+    assert len({str(cell.folder).lower() for cell in planned.cells}) == len(planned.cells)
+    assert path.stem == "demo" or {"blind degradation", "histogram matching"} < {cell.row for cell in planned.cells}
+    for cell in {cell.row: cell for cell in planned.cells}.values():
+        arguments = cell.arguments(tmp_path)
+        if cell.host == "detectron2":
+            check_settings(load_config(arguments[1], arguments[2:]))
+        else:
+            config.checked_scenario(config.load_config(arguments[0], json.loads(arguments[2])))
+
+
+def test_a_dry_run_estimates_from_the_studys_guess(tmp_path):
+    *cells, estimate = describe_work(read_study("demo.yaml", {}), tmp_path, workers=1)
+    assert (len(cells), estimate) == (2, "2 of 2 runs are left: about 0:05:00, by the study's minutes_per_run.")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1", "Did you mean seeds"),
+        ("methods: camra", "Did you mean camera"),
+        ("methods: {a: {metod: cut}}", "Did you mean method"),
+        ("methods: {oracle: {method: cut}}", "every study has"),
+        ("distortions: {blur: [1, x]}", "needs one number"),
+        ("seeds: [1.5]", "whole number"),
+        ("controls: maybe", "true or false"),
+        ("options: 3", "KEY: VALUE"),
+        ("configs: b.yaml", "set twice"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(f"configs: sample_mask_rcnn.yaml\n{text}\n")
+    with pytest.raises(InputError, match=f"mine.yaml.*{message}"):
+        read_study(str(tmp_path / "mine.yaml"), {})
+
+
+def test_a_given_adapter_is_trained_through_once_for_all_distortions(tmp_path):
+    text = re.sub(r"  broken.*\n", "", STREETS).replace("{noise: 20}", "{noise: [20, 40]}\noracle: false")
+    (tmp_path / "mine.yaml").write_text(text)
+    done = study(tmp_path)
+    assert done.returncode == 0, done.stderr
+    report = json.loads((tmp_path / "output/mine/report.json").read_text())
+    assert [run["data"]["tests"]["target"]["distortion"] for run in report["runs"]] == ["noise:20", "noise:40"]
+    assert len({run["weights"]["sha256"] for run in report["runs"]}) == 1
+    assert done.stderr.count("Carrying on from iteration 2") == 1
+    assert [mean["title"] for mean in report["means"]] == ["Mean over noise:20, noise:40"]
+
+
+def test_only_rows_with_the_recipe_get_its_options():
+    cells = read_study("penn_fudan.yaml", {}).cells
+    shorter = {cell.row for cell in cells if "SOLVER.MAX_ITER" in cell.arguments(Path())}
+    assert shorter == {"camera", "blind degradation with the recipe"}
