@@ -23,6 +23,7 @@ lint: .conda/.installed-seg
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(RUN) lint-imports
 
 # PHOTOS='A B' names two folders of photographs, and PARTS some of the tables.
 bench: .conda/.installed-seg

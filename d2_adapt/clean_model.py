@@ -1,19 +1,17 @@
 """The model that is trained on clean images: the baseline, and the start of all fine-tuning."""
 
-import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
 from d2_adapt.config import with_values
+from d2_adapt.config_keys import KEYS
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.settings import affects_testing_only, deciding_settings
 from d2_adapt.trainer import AdaptTrainer
 from d2_adapt.weights import load_model, save_weights
 from pixel_adapt.errors import InputError
-from pixel_adapt.io.cache import cache_entry, entry_lock
+from pixel_adapt.experiments.runs.baseline_cache import baseline_entry, train_once
 from pixel_adapt.runtime import console
 
 
@@ -39,20 +37,14 @@ def clean_weights(cfg: CfgNode, weights: Path | None, source: Dataset, seed: int
     if weights and clean.MAX_ITER <= 0:
         return weights
     cfg = with_values(cfg, {f"SOLVER.{key}": value for key, value in clean.items()} | {"ADAPT.SCENARIO": "baseline"})
-    settings = {key: value for key, value in deciding_settings(cfg, weights).items() if not affects_testing_only(key)}
-    entry = cache_entry("clean-models", [settings, source.digest], ".pth")
-    with entry_lock(entry) if comm.is_main_process() else nullcontext():
-        comm.synchronize()
-        if entry.exists():
-            console.say("Using the clean model that an earlier run trained")
-            return entry
+    entry = baseline_entry(KEYS.deciding_the_weights(cfg), weights, source)
+
+    def train(work: Path) -> None:
         console.say(f"Training the clean model for {clean.MAX_ITER} iterations")
-        work = entry.with_suffix("")
         values = {"OUTPUT_DIR": str(work), "MODEL.WEIGHTS": str(weights or ""), "DATASETS.TRAIN": (source.register(),)}
         trainer = AdaptTrainer(with_values(cfg, values | {"ADAPT.PREVIEW_PERIOD": 0}), "Clean training", seed, {})
         trainer.train()
         if comm.is_main_process():
             save_weights(trainer.checkpointer.model, entry)
-            shutil.rmtree(work)
-        comm.synchronize()
-    return entry
+
+    return train_once(entry, train)

@@ -18,11 +18,10 @@ from d2_adapt.cropping import draw_up_to_crop
 from d2_adapt.scenario import training_spec
 from pixel_adapt import Adapter
 from pixel_adapt.errors import unknown_name
-from pixel_adapt.experiments.runs.recipe import stays_clean
 from pixel_adapt.io.image_sets import seed_for_image
 from pixel_adapt.io.images import read_image
 from pixel_adapt.io.masks import read_mask
-from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 
 CLEAN_IMAGE = "clean_image"
 

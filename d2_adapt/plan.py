@@ -17,7 +17,8 @@ from pixel_adapt.io.settings import parse_assignments
 def prepare(cfg: CfgNode) -> CfgNode:
     """For your own trainer: a copy of `cfg` with its datasets registered and its adapter fitted."""
     plan = make_plan(cfg)
-    return with_adapter(with_datasets(cfg, plan), plan)
+    cfg = with_datasets(cfg, plan)
+    return with_adapter(cfg, fit_adapter(cfg, plan)) if plan.unlabeled else cfg
 
 
 def make_plan(cfg: CfgNode) -> Plan[Dataset]:
@@ -52,12 +53,14 @@ def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
     return with_values(cfg, values)
 
 
-def with_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
-    """The config with ADAPT.ADAPTER naming a file, fitted now unless the cache has it."""
-    if not plan.unlabeled:
-        return cfg
+def fit_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> Path:
+    """The adapter file for the plan's unlabelled images, fitted now unless the cache has it."""
     adapt = cfg.ADAPT
     mask = Path(adapt.DATA_ROOT).expanduser() / Path(adapt.TARGET.MASK).expanduser() if adapt.TARGET.MASK else None
     method = adapt.PRESET, parse_assignments(adapt.SETTINGS), adapt.MINUTES
-    path = fit_once(checked_scenario(cfg), plan.source.paths, plan.unlabeled, max(cfg.SEED, 0), *method, mask=mask)
-    return with_values(cfg, {"ADAPT.ADAPTER": str(path), "ADAPT.TARGET.IMAGES": ""})
+    return fit_once(checked_scenario(cfg), plan.source.paths, plan.unlabeled, max(cfg.SEED, 0), *method, mask=mask)
+
+
+def with_adapter(cfg: CfgNode, spec: str | Path) -> CfgNode:
+    """The config with this adapter in place of the images to fit on."""
+    return with_values(cfg, {"ADAPT.ADAPTER": str(spec), "ADAPT.TARGET.IMAGES": ""})

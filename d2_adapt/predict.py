@@ -12,7 +12,6 @@ from detectron2.structures import Instances
 from d2_adapt.config import with_values
 from d2_adapt.config_loading import load_config
 from d2_adapt.mappers import build_mapper
-from d2_adapt.run import CONFIG_NAME
 from d2_adapt.weights import load_model
 from pixel_adapt.experiments.runs.host_log import log_to_file
 from pixel_adapt.experiments.runs.prediction import predict_folder
@@ -22,6 +21,7 @@ from pixel_adapt.io.images import write_png
 from pixel_adapt.io.pictures import overlay
 from pixel_adapt.runtime import console
 
+CONFIG_NAME = "config.yaml"
 MIN_SCORE = 0.5
 
 

@@ -8,56 +8,53 @@ from detectron2.utils import comm
 
 from d2_adapt.clean_model import check_start, clean_weights
 from d2_adapt.config import with_values
+from d2_adapt.config_keys import KEYS
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import RunRecordHook
-from d2_adapt.plan import make_plan, with_adapter, with_datasets
-from d2_adapt.scenario import checked_scenario, training_spec
-from d2_adapt.settings import deciding_settings, may_change_on_resume
-from d2_adapt.trainer import AdaptTrainer, iterations_done, run_seed
-from d2_adapt.weights import load_model, save_weights
+from d2_adapt.plan import fit_adapter, make_plan, with_adapter, with_datasets
+from d2_adapt.predict import CONFIG_NAME, predict
+from d2_adapt.scenario import checked_scenario
+from d2_adapt.trainer import AdaptTrainer, find_resume_point
+from d2_adapt.weights import find_weights, load_model, save_weights
 from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint
-from pixel_adapt.experiments.runs.record import RunRecord, Scores
+from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.experiments.runs.run import Run
 from pixel_adapt.io.atomic import write_text
 from pixel_adapt.runtime import console
-
-CONFIG_NAME = "config.yaml"
 
 
 class DetectronRun(Run):
     host = "detectron2"
     packages = ("detectron2", "cityscapesscripts", "pycocotools")
-    folder_key, weights_key = "OUTPUT_DIR", "MODEL.WEIGHTS"
+    keys = KEYS
+    template, guide = "own/mask_rcnn.yaml", "docs/your-camera.md"
+    find_weights, predict = staticmethod(find_weights), staticmethod(predict)
 
     def __init__(self, cfg: CfgNode) -> None:
-        super().__init__(make_plan(cfg), Path(cfg.OUTPUT_DIR).expanduser(), run_seed(cfg), comm.is_main_process())
+        folder, seed = Path(cfg.OUTPUT_DIR).expanduser(), cfg.SEED if cfg.SEED >= 0 else None
+        self.set_up(checked_scenario(cfg), make_plan(cfg), folder, seed)
         self.given_cfg = with_values(cfg, {"OUTPUT_DIR": str(self.folder)})
         self.cfg = with_datasets(self.given_cfg, self.plan)
 
-    def train(self, weights: Path | None, resume: bool) -> RunRecord | None:
-        """Finish the run, doing only what is left. The main rank gets the record."""
+    def config(self) -> CfgNode:
+        return self.cfg
+
+    def check_start(self, weights: Path | None) -> None:
         check_start(self.cfg, weights)
-        with self.timed("fit"):
-            self.cfg = with_adapter(self.cfg, self.plan)
-        self.use_adapter(training_spec(self.cfg))
-        return self.complete(
-            checked_scenario(self.cfg),
-            deciding_settings(self.cfg, weights),
-            lambda key: resume and may_change_on_resume(key),
-            lambda: self._train(weights),
-        )
+
+    def fit_adapter(self) -> Path:
+        return fit_adapter(self.cfg, self.plan)
+
+    def check_checkpoint(self) -> None:
+        find_resume_point(self.cfg)
 
     def score(self, weights: Path, title: str) -> dict[str, Scores]:
         return score_model(self.cfg, load_model(self.cfg, weights), self.plan.tests, title)
 
-    def synchronize(self) -> None:
-        comm.synchronize()
-
-    def check_checkpoint(self) -> None:
-        iterations_done(self.cfg)
-
-    def _train(self, weights: Path | None) -> None:
-        scenario, final = self.cfg.ADAPT.SCENARIO, self.folder / FINAL_WEIGHTS
+    def train_models(self, spec: str, weights: Path | None) -> None:
+        if self.scenario.needs_fit:
+            self.cfg = with_adapter(self.cfg, spec)
+        scenario, final = self.scenario.name, self.folder / FINAL_WEIGHTS
         clean = final if scenario == "baseline" else self.folder / BASELINE_WEIGHTS
         if not (last_checkpoint(self.folder) and clean.exists()):
             with self.timed("baseline_training"):
@@ -73,7 +70,7 @@ class DetectronRun(Run):
         def finish() -> None:
             self.timings["training"] = round(time.perf_counter() - started, 1)
             comm.synchronize()
-            self.finish(scenario, last_checkpoint(self.folder) or final, None if clean == final else clean)
+            self.finish(last_checkpoint(self.folder) or final, None if clean == final else clean)
 
         if scenario == "baseline":
             finish()

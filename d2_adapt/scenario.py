@@ -18,7 +18,7 @@ def checked_scenario(cfg: CfgNode) -> Scenario:
         has_target_train=bool(target.TRAIN.IMAGES),
         has_target_test=bool(target.TEST.IMAGES),
         spell=str.upper,
-        recipe=adapt.RECIPE,
+        recipe_name=adapt.RECIPE,
     )
     scenario.check()
     return scenario

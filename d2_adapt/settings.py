@@ -1,7 +1,4 @@
-"""Which settings decide a run's result, and which are valid for the training tool."""
-
-from pathlib import Path
-from typing import Any
+"""Which settings are valid for the training tool."""
 
 import torch
 from detectron2.config import CfgNode
@@ -11,50 +8,6 @@ from d2_adapt.mappers import mapper_class
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.trainer import OPTIMIZERS, autocasts_on_cpu
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.experiments.runs.folder import flatten
-from pixel_adapt.experiments.runs.run import STARTING_WEIGHTS, TEST_DATA
-from pixel_adapt.io.digests import file_digest
-
-_NO_EFFECT = (
-    "OUTPUT_DIR",
-    "MODEL.DEVICE",
-    "ADAPT.DEVICE",
-    "DATALOADER.NUM_WORKERS",
-    "SOLVER.CHECKPOINT_PERIOD",
-    "TEST.EVAL_PERIOD",
-    "ADAPT.PREVIEW_PERIOD",
-)
-# These choose files, adapters and the recipe, which count by their contents instead.
-_PATHS = (
-    "MODEL.WEIGHTS",
-    "DATASETS.T",
-    "ADAPT.SCENARIO",
-    "ADAPT.RECIPE",
-    "ADAPT.ADAPTER",
-    "ADAPT.METHOD",
-    "ADAPT.PRESET",
-    "ADAPT.SETTINGS",
-    "ADAPT.MINUTES",
-    "ADAPT.DATA_ROOT",
-    "ADAPT.SOURCE.",
-    "ADAPT.TARGET.",
-    "ADAPT.SAMPLE.",
-)
-_SCHEDULE = ("SOLVER.MAX_ITER", "SOLVER.STEPS")
-_TESTING = ("TEST.", "INPUT.MIN_SIZE_TEST", "INPUT.MAX_SIZE_TEST", "MODEL.ROI_HEADS.SCORE_THRESH_TEST", TEST_DATA)
-
-
-def deciding_settings(cfg: CfgNode, weights: Path | None) -> dict[str, Any]:
-    settings = {key: value for key, value in flatten(cfg).items() if not key.startswith(_NO_EFFECT + _PATHS)}
-    return settings | {STARTING_WEIGHTS: weights and file_digest(weights)}
-
-
-def affects_testing_only(key: str) -> bool:
-    return key.startswith(_TESTING)
-
-
-def may_change_on_resume(key: str) -> bool:
-    return key in _SCHEDULE or affects_testing_only(key)
 
 
 def check_settings(cfg: CfgNode) -> None:

@@ -11,10 +11,8 @@ from detectron2.utils import comm
 from d2_adapt.config_loading import load_config
 from d2_adapt.run import DetectronRun
 from d2_adapt.settings import check_settings
-from d2_adapt.weights import find_weights
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.host_log import log_to_file
-from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import join_torchrun
 
@@ -38,13 +36,7 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         if cfg.SOLVER.IMS_PER_BATCH % comm.get_world_size() and not (cfg.SOLVER.REFERENCE_WORLD_SIZE or args.eval_only):
             raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} processes.")
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
-        # A config's MODEL.WEIGHTS is where training starts. Only one typed beside --eval-only is meant to be scored.
-        needs_weights = not args.eval_only or ("MODEL.WEIGHTS" in args.pairs[::2] and not args.resume)
-        weights = find_weights(cfg) if needs_weights else None
-        run = DetectronRun(cfg)
-        record, place = run.evaluate(weights, cfg) if args.eval_only else (run.train(weights, args.resume), run.folder)
-        if record and run.is_main:
-            print_results(record, place, "own/mask_rcnn.yaml", "docs/your-camera.md")
+        DetectronRun.print_results(DetectronRun.main(cfg, args.pairs[::2], args.resume, args.eval_only))
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,6 +1,5 @@
 """The one trainer behind the clean model and every scenario."""
 
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.config import with_values
+from d2_adapt.config_keys import KEYS
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.distillation import Distillation, thaw_first_layers
 from d2_adapt.evaluation.scoring import score_model
@@ -23,7 +23,7 @@ from d2_adapt.processes import ddp_on_any_device
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.weights import Checkpointer
 from pixel_adapt.errors import InputError
-from pixel_adapt.experiments.runs.folder import last_checkpoint
+from pixel_adapt.experiments.runs.folder import resume_point
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.runtime import console
@@ -33,23 +33,17 @@ OPTIMIZERS = ("SGD", "ADAMW")
 THAWED_RATES = {"SGD": 0.2, "ADAMW": 2}
 
 
-def run_seed(cfg: CfgNode) -> int:
-    """SEED, or one that all ranks share if it is negative."""
-    return cfg.SEED if cfg.SEED >= 0 else comm.all_gather(secrets.randbits(31))[0]
-
-
 def autocasts_on_cpu(cfg: CfgNode) -> bool:
     """Whether the trainer does the mixed precision itself, since Detectron2's own insists on CUDA."""
     return cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu"
 
 
-def iterations_done(cfg: CfgNode) -> int:
-    """How far the last checkpoint in OUTPUT_DIR has come."""
-    checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
-    done = torch.load(checkpoint, "cpu", weights_only=True).get("iteration", -1) + 1 if checkpoint else 0
-    if done > DefaultTrainer.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER:
-        raise InputError(f"{checkpoint} is at iteration {done}, past SOLVER.MAX_ITER. Raise that, or use --eval-only.")
-    return done
+def find_resume_point(cfg: CfgNode) -> tuple[Path | None, int]:
+    def read_iterations(checkpoint: Path) -> int:
+        return torch.load(checkpoint, "cpu", weights_only=True).get("iteration", -1) + 1
+
+    planned = DefaultTrainer.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER
+    return resume_point(Path(cfg.OUTPUT_DIR), read_iterations, planned, KEYS.iterations)
 
 
 class AdaptTrainer(DefaultTrainer):
@@ -59,8 +53,7 @@ class AdaptTrainer(DefaultTrainer):
 
     def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]]) -> None:
         self._title, self._tests = title, tests
-        checkpoint = last_checkpoint(Path(cfg.OUTPUT_DIR))
-        done = iterations_done(cfg)
+        checkpoint, done = find_resume_point(cfg)
         if checkpoint:
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
@@ -69,7 +62,7 @@ class AdaptTrainer(DefaultTrainer):
         with ddp_on_any_device():
             super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}) if self._in_bfloat16 else cfg)
         self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
-        if checked_scenario(cfg).uses_recipe:
+        if checked_scenario(cfg).recipe.distillation:
             Distillation(self.checkpointer.model)
         if checkpoint:
             self.checkpointer.load(str(checkpoint))
@@ -124,6 +117,7 @@ class AdaptTrainer(DefaultTrainer):
             adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
             quickest = {"fused" if torch.__version__ >= "2.4" else "foreach": True}
             optimizer = adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, **quickest)
-        if checked_scenario(cfg).uses_recipe and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
+        recipe = checked_scenario(cfg).recipe
+        if recipe.train_first_layers and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
             optimizer.add_param_group({"params": thawed, "lr": THAWED_RATES[cfg.ADAPT.OPTIMIZER] * cfg.SOLVER.BASE_LR})
         return optimizer

@@ -28,7 +28,7 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "source": {"train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
 }
-_RUNNER_KEYS = ("adapt", *inspect.signature(Runner).parameters)
+RUNNER_KEYS = ("adapt", *inspect.signature(Runner).parameters)
 
 
 def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
@@ -40,11 +40,11 @@ def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
         raise InputError(f"{path} cannot be loaded ({type(error).__name__}: {error}). Correct it.") from error
     if "model" not in cfg:
         own, cfg = cfg, Config.fromfile(str(SHIPPED / "base_clouds.py"))
-        _check_spelling(own, [*cfg, *_RUNNER_KEYS], path)
+        _check_spelling(own, [*cfg, *RUNNER_KEYS], path)
         cfg.merge_from_dict(own.to_dict())
     for key in (key.split(".")[0] for key in options or {}):
-        if key not in (*cfg, *_RUNNER_KEYS):
-            raise unknown_name("key in --cfg-options:", key, [*cfg, *_RUNNER_KEYS])
+        if key not in (*cfg, *RUNNER_KEYS):
+            raise unknown_name("key in --cfg-options:", key, [*cfg, *RUNNER_KEYS])
     cfg.merge_from_dict(dict(options or {}))
     cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
     cfg.adapt.source.train = cfg.adapt.source.train or (cfg.get("train_dataloader") or {}).get("dataset")
@@ -64,7 +64,7 @@ def checked_scenario(cfg: Config) -> Scenario:
         has_target_train=bool(target.train),
         has_target_test=bool(target.test),
         spell=str.lower,
-        recipe=adapt.recipe,
+        recipe_name=adapt.recipe,
     )
     scenario.check()
     return scenario

@@ -13,18 +13,7 @@ from mmseg.registry import HOOKS
 
 from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.pictures import save_preview
-from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runtime import console
-
-
-class BatchAdapterHook(Hook):
-    priority = "VERY_HIGH"  # before the hooks that look at the batch
-
-    def __init__(self, adapter: BatchAdapter) -> None:
-        self._adapter = adapter
-
-    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
-        data_batch["inputs"] = self._adapter(data_batch["inputs"])
 
 
 @HOOKS.register_module()

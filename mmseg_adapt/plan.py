@@ -100,14 +100,12 @@ def valid_region_file(cfg: Config) -> Path | None:
     return _under_root(cfg, cfg.adapt.target.mask) if cfg.adapt.target.mask else None
 
 
-def training_spec(cfg: Config, plan: Plan[Dataset]) -> str:
-    """The SPEC that training images go through, fitted now if need be and if the cache lacks it."""
+def fit_adapter(cfg: Config, plan: Plan[Dataset]) -> Path:
+    """The adapter file for the plan's unlabelled images, fitted now unless the cache has it."""
     scenario, source = checked_scenario(cfg), plan.source
-    if scenario.training_spec:
-        return scenario.training_spec
     seed = cfg.get("randomness", {}).get("seed") or 0
     method = cfg.adapt.preset, dict(cfg.adapt.settings or {}), cfg.adapt.minutes
-    return str(fit_once(scenario, source.paths, plan.unlabeled, seed, *method, source.masks, valid_region_file(cfg)))
+    return fit_once(scenario, source.paths, plan.unlabeled, seed, *method, source.masks, valid_region_file(cfg))
 
 
 def _under_root(cfg: Config, name: object) -> Path:

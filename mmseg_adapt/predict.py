@@ -12,7 +12,6 @@ from mmseg_adapt.config import load_config
 from mmseg_adapt.host import quiet_host
 from mmseg_adapt.models import load_model
 from mmseg_adapt.pipelines import with_our_readers, without_labels
-from mmseg_adapt.run import CONFIG_NAME, REGION_NAME
 from pixel_adapt.experiments.runs.prediction import MASKS, predict_folder
 from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.io.class_masks import IGNORE
@@ -21,6 +20,9 @@ from pixel_adapt.io.masks import read_valid_region, region_for
 from pixel_adapt.io.pictures import overlay
 from pixel_adapt.metrics.cloud_cover import CoverTable, fisheye_circle
 from pixel_adapt.runtime import console
+
+CONFIG_NAME = "config.py"
+REGION_NAME = "valid_region.png"
 
 
 def predict(run_dir: Path, source: Path, output: Path, mask: Path | None = None) -> None:

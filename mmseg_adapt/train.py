@@ -3,7 +3,6 @@
 import argparse
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from mmengine.config import DictAction
 from mmengine.device import get_device
@@ -12,9 +11,6 @@ from mmengine.dist import init_dist, is_main_process
 from mmseg_adapt.config import load_config
 from mmseg_adapt.host import quiet_host
 from mmseg_adapt.run import SegmentationRun
-from pixel_adapt import InputError
-from pixel_adapt.experiments.runs.record import RunRecord
-from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import join_torchrun
 
@@ -26,17 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _join_processes(args.launcher)
             console.set_visible(is_main_process())
             cfg = load_config(args.config, args.cfg_options | args.json_options)
-            # A config's load_from is where training starts. Only one typed beside --eval-only is meant to be scored.
-            needs_weights = not args.eval_only or ("load_from" in args.cfg_options and not args.resume)
-            weights = _find_weights(cfg.get("load_from")) if needs_weights else None
-            run = SegmentationRun(cfg)
-            record: RunRecord | None
-            if args.eval_only:
-                record, place = run.evaluate(weights, cfg.to_dict())
-            else:
-                record, place = run.train(weights, args.resume), run.folder
-        if record and run.is_main:
-            print_results(record, place, "own/clouds.py", "docs/your-skies.md")
+            result = SegmentationRun.main(cfg, [*args.cfg_options, *args.json_options], args.resume, args.eval_only)
+        SegmentationRun.print_results(result)
 
 
 def _join_processes(launcher: str) -> None:
@@ -44,12 +31,6 @@ def _join_processes(launcher: str) -> None:
     if launcher in ("slurm", "mpi"):
         init_dist(launcher)
     join_torchrun(get_device() == "cuda")
-
-
-def _find_weights(name: object) -> Path | None:
-    if name and not Path(str(name)).expanduser().is_file():
-        raise InputError(f"load_from: there is no file {name}. Give the path of a local checkpoint.")
-    return Path(str(name)).expanduser() if name else None
 
 
 def _parser() -> argparse.ArgumentParser:

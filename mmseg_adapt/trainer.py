@@ -12,29 +12,25 @@ from mmengine.dist import barrier, is_distributed, is_main_process
 from mmseg_adapt.averaging import start_averaging, take_averaged_weights
 from mmseg_adapt.checkpoints import AtomicRunner, SafeCheckpointHook, read_checkpoint
 from mmseg_adapt.config import checked_scenario
-from mmseg_adapt.hooks import BatchAdapterHook, PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.config_keys import KEYS
+from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.models import test_dataset
 from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
 from pixel_adapt.errors import InputError
-from pixel_adapt.experiments.runs.folder import last_checkpoint
+from pixel_adapt.experiments.runs.folder import resume_point
 from pixel_adapt.experiments.runs.plan import TestSet
-from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
+from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.torch_files import save_torch
-from pixel_adapt.loaders.on_device import BatchAdapter
 from pixel_adapt.runtime import console
 
 
-def iterations_done(cfg: Config, folder: Path) -> int:
-    """How far the last checkpoint in the folder has come."""
-    checkpoint = last_checkpoint(folder) if (folder / "last_checkpoint").exists() else None
-    done = read_checkpoint(checkpoint)["meta"]["iter"] if checkpoint else 0
-    if done > cfg.train_cfg.max_iters:
-        raise InputError(
-            f"{checkpoint} is at iteration {done}, past train_cfg.max_iters. Raise that, or use --eval-only."
-        )
-    return done
+def find_resume_point(cfg: Config, folder: Path) -> tuple[Path | None, int]:
+    def read_iterations(checkpoint: Path) -> int:
+        return read_checkpoint(checkpoint)["meta"].get("iter", 0)
+
+    return resume_point(folder, read_iterations, cfg.train_cfg.max_iters, KEYS.iterations)
 
 
 def train(
@@ -50,20 +46,18 @@ def train(
     """Train on `data` through the adapter, carrying on from the folder's last checkpoint, and save the weights `to`."""
     # MMEngine dumps the config into the folder under its file's name, which could be the user's own file.
     cfg = Config(copy.deepcopy(cfg.to_dict()), cfg_text=" ", filename="mmengine_config.py")
-    done = iterations_done(cfg, folder)
+    checkpoint, done = find_resume_point(cfg, folder)
     console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
     cfg.work_dir, cfg.resume = str(folder), bool(done)
-    cfg.load_from = str(last_checkpoint(folder)) if done else cfg.get("load_from")
+    cfg.load_from = str(checkpoint) if done else cfg.get("load_from")
     # Loggers and visualizers are kept by name, and a second training would write to the first one's folder.
     cfg.experiment_name = f"run_{secrets.token_hex(4)}"
     if cfg.get("visualizer"):
         cfg.visualizer.name = cfg.experiment_name
     # With `done` in the seed, a resumed run does not repeat its start.
     cfg.randomness = {**cfg.get("randomness", {}), "seed": seed_for(seed, done) % 2**31}
-    uses_recipe = bool(spec) and checked_scenario(cfg).uses_recipe
-    options = {"device": cfg.adapt.device, "clean_share": CLEAN_SHARE if uses_recipe else 0}
-    on_device = BatchAdapter.of(spec or "identity", True, **options)
-    pipeline = with_training_adapter(cfg.train_pipeline, "" if on_device else spec, **options)
+    recipe = checked_scenario(cfg).recipe if spec else PLAIN
+    pipeline = with_training_adapter(cfg.train_pipeline, spec, device=cfg.adapt.device, clean_share=recipe.clean_share)
     cfg.train_dataloader.dataset = data.with_pipeline(pipeline)
     cfg.update({f"{split}_{part}": None for split in ("val", "test") for part in ("dataloader", "cfg", "evaluator")})
     if watched and cfg.train_cfg.get("val_interval", 0) < cfg.train_cfg.max_iters and "val_interval" in cfg.train_cfg:
@@ -80,10 +74,8 @@ def train(
         runner.model.to(memory_format=torch.channels_last)
     for hook in (SafeCheckpointHook(), PreviewHook(cfg.adapt.preview_interval), progress):
         runner.register_hook(hook)
-    if uses_recipe:
+    if recipe.weight_averaging:
         start_averaging(runner, cfg.train_cfg.max_iters)
-    if on_device:
-        runner.register_hook(BatchAdapterHook(on_device))
     if done:
         runner.register_hook(QuickResumeHook())
     try:

@@ -14,13 +14,12 @@ from torch.utils.data import get_worker_info
 
 from mmseg_adapt.pipelines import can_fuse
 from pixel_adapt import Adapter, InputError
-from pixel_adapt.experiments.runs.recipe import stays_clean
 from pixel_adapt.io.class_masks import read_classes
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.image_sets import seed_for_image
 from pixel_adapt.io.images import read_image
 from pixel_adapt.io.settings import checked_number
-from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 from pixel_adapt.loaders.windows import window_behind
 
 Results = dict[str, Any]

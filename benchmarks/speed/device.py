@@ -1,31 +1,22 @@
-"""The on-device paths and GAN training: on a GPU if there is one, and else on the CPU device. It needs no host."""
+"""Generators on a device, and GAN training: on a GPU if there is one, and else on the CPU device. It needs no host."""
 
 import time
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 import pixel_adapt
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
-from pixel_adapt.adapters.color.batches import apply_to_batch
 from pixel_adapt.runtime.devices import choose_device
-
-BATCH = 4
 
 
 def run(material: Material) -> None:
     device = choose_device("auto")
     size = "256×256" if device == "cpu" else "2048×1024"
-    frame, color = material.frame(size), material.adapters["color-plus"]
-    batch = torch.from_numpy(frame).permute(2, 0, 1).repeat(BATCH, 1, 1, 1).to(device)
+    frame = material.frame(size)
     table(f"On {device}, at {size}", "", "ms a frame", "Mean difference from the CPU's result, in levels")
 
-    def colored() -> np.ndarray:
-        return apply_to_batch(color, batch, range(BATCH))[0].permute(1, 2, 0).cpu().numpy()
-
-    row(f"color-plus, {BATCH} at once", _milliseconds(colored) / BATCH, _difference(colored(), color(frame, 0)))
     for name, generator in {"compact": material.adapters["compact"], "ResNet-9": material.resnet}.items():
         moved = generator.to(device)
         row(name, _milliseconds(lambda moved=moved: moved(frame, 0)), _difference(moved(frame, 0), generator(frame, 0)))

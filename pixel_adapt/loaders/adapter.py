@@ -24,6 +24,11 @@ def draw_seed() -> int:
     return int(np.random.randint(2**63, dtype=np.int64))
 
 
+def stays_clean(share: float) -> bool:
+    """Whether this image skips the adapter. A share of 0 takes no draw, so it leaves a seeded run as it is."""
+    return share > 0 and np.random.random() < share
+
+
 class LoaderAdapter:
     """Applies an adapter to RGB or BGR images, on one thread when inside a loader worker."""
 

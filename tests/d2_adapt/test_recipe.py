@@ -35,11 +35,10 @@ def test_the_clean_view_has_the_adapted_ones_geometry(tmp_path, scene, save):
         assert not torch.equal(sample["clean_image"], sample["image"])
 
 
-@pytest.mark.parametrize("device", ["workers", "cpu"])
-def test_about_one_image_in_seven_stays_clean_wherever_the_adapter_runs(config, scenes, tmp_path, device):
+def test_about_one_image_in_seven_stays_clean(config, scenes, tmp_path):
     dark = [pixel_adapt.load("gamma:3")(scene) for scene in scenes[:3]]
     pixel_adapt.fit(scenes[:3], dark, "histogram").save(tmp_path / "look")
-    drawn = samples(config("ADAPT.ADAPTER", tmp_path / "look", "ADAPT.DEVICE", device, scenario="adapted"), 200)
+    drawn = samples(config("ADAPT.ADAPTER", tmp_path / "look", scenario="adapted"), 200)
     changes = np.array([(one["clean_image"].float() - one["image"]).mean() for one in drawn])
     assert 15 < (changes == 0).sum() < 45
     assert changes[changes != 0].min() > 20

@@ -194,8 +194,7 @@ def test_a_stock_dataset_with_0_255_masks_is_refused(refusal, scene, save):
     assert "MaskFolderDataset" in refusal(f"{line} adapt.target.distortion=None adapt.target.images=images")
 
 
-@pytest.mark.parametrize("device", ["workers", "cpu"])
-def test_the_recipe_keeps_some_images_clean_and_ends_on_averaged_weights(train, monkeypatch, scenes, device):
+def test_the_recipe_keeps_some_images_clean_and_ends_on_averaged_weights(train, monkeypatch, scenes):
     pixel_adapt.fit(scenes[:2], [scene // 8 for scene in scenes[:2]], "histogram").save("dark")
     bright, weights = [], []
 
@@ -204,7 +203,7 @@ def test_the_recipe_keeps_some_images_clean_and_ends_on_averaged_weights(train, 
         weights.append(runner.model.decode_head.conv_seg.weight.detach().clone())
 
     monkeypatch.setattr(ProgressHook, "after_train_iter", watch)
-    line = f"adapt.adapter=dark adapt.device={device} train_cfg.max_iters=40 default_hooks.checkpoint.interval=40"
+    line = "adapt.adapter=dark train_cfg.max_iters=40 default_hooks.checkpoint.interval=40"
     for recipe, least, most, is_last in (("default", 4, 24, False), ("plain", 0, 0, True)):
         bright.clear()
         train(f"{line} adapt.recipe={recipe} work_dir={recipe}")

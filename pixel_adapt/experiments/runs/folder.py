@@ -49,6 +49,17 @@ def last_checkpoint(folder: Path) -> Path | None:
     return max(folder.glob("iter_*.pth"), key=lambda one: (len(one.name), one.name), default=None)
 
 
+def resume_point(
+    folder: Path, read_iterations: Callable[[Path], int], planned: int, key: str
+) -> tuple[Path | None, int]:
+    """The folder's last checkpoint and its finished iterations. `key` is the host's name for the `planned` number."""
+    checkpoint = last_checkpoint(folder)
+    done = read_iterations(checkpoint) if checkpoint else 0
+    if done > planned:
+        raise InputError(f"{checkpoint} is at iteration {done}, past {key}. Raise that, or use --eval-only.")
+    return checkpoint if done else None, done
+
+
 def copy_training(finished: Path, folder: Path) -> None:
     """So that --resume in `folder` finds the training done. A folder that has a checkpoint of its own keeps it."""
     if (checkpoint := last_checkpoint(finished)) and not last_checkpoint(folder):

@@ -28,7 +28,7 @@ class LabeledSet(Protocol):
         """Changes with any pixel, label or file name, but not when the folder moves."""
 
 
-Labeled = TypeVar("Labelled", bound=LabeledSet)
+Labeled = TypeVar("Labeled", bound=LabeledSet)
 
 
 def content_digest(samples: Sequence[Any], parts: Callable[[Any], tuple[list[Path], object]]) -> str:

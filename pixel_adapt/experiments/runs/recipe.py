@@ -1,13 +1,23 @@
-"""How the adapted scenario trains. docs/training.md gives the reasons."""
+"""How a scenario trains. docs/training.md gives the reasons."""
 
-import numpy as np
-
-RECIPES = ("default", "plain")
-"""`plain` is the paper's: every image goes through the adapter, and nothing else changes. The oracle always uses it."""
-
-CLEAN_SHARE = 0.15
+from dataclasses import dataclass
 
 
-def stays_clean(share: float) -> bool:
-    """Whether this image skips the adapter. A share of 0 takes no draw, so it leaves a seeded run as it is."""
-    return share > 0 and np.random.random() < share
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the paper's fine-tuning: every image goes through the adapter, and nothing else changes."""
+
+    name: str
+    clean_share: float = 0
+    """The share of training images that skip the adapter."""
+    distillation: bool = False
+    """Match the clean model's features of the clean image. Only Detectron2 starts from a clean model."""
+    train_first_layers: bool = False
+    """Train the layers that Detectron2 freezes by default."""
+    weight_averaging: bool = False
+    """End on a moving average of the weights, in MMSegmentation."""
+
+
+PLAIN = Recipe("plain")
+DEFAULT = Recipe("default", clean_share=0.15, distillation=True, train_first_layers=True, weight_averaging=True)
+RECIPES = {recipe.name: recipe for recipe in (DEFAULT, PLAIN)}

@@ -1,8 +1,9 @@
 """The steps of a run that are the same in both hosts."""
 
+import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,89 +22,137 @@ from pixel_adapt.experiments.runs.folder import (
     stored_settings,
 )
 from pixel_adapt.experiments.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.identity import RECIPE, STARTING_WEIGHTS, TEST_DATA, ConfigKeys
 from pixel_adapt.experiments.runs.plan import Plan
+from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
+from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.experiments.runs.scenario import Scenario
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.runtime import console
-
-STARTING_WEIGHTS = "the starting weights"
-TEST_DATA = "the test data"
-RECIPE = "the recipe"  # absent if it is the plain one
+from pixel_adapt.runtime.distributed import barrier, is_main_process, on_main_process
 
 
 class Run(ABC):
+    """A plugin fills in the abstract methods. Every rank makes the same calls."""
+
     host: ClassVar[str]
     packages: ClassVar[tuple[str, ...]]
     """Those whose versions go into the record."""
-    folder_key: ClassVar[str]
-    weights_key: ClassVar[str]
-    """The host's names for the output folder and the starting weights, for messages."""
+    keys: ClassVar[ConfigKeys]
+    template: ClassVar[str]
+    guide: ClassVar[str]
+    """A shipped config and a page of the manual, where a user of sample data goes next."""
 
-    def __init__(self, plan: Plan[Any], folder: Path, seed: int, is_main: bool = True) -> None:
-        self.plan, self.folder, self.seed, self.is_main = plan, folder, seed, is_main
+    @abstractmethod
+    def __init__(self, cfg: Any) -> None:
+        """Read and check all data that the config names, and call `set_up`."""
+
+    def set_up(self, scenario: Scenario, plan: Plan[Any], folder: Path, seed: int | None) -> None:
+        self.scenario, self.plan, self.folder, self.is_main = scenario, plan, folder, is_main_process()
+        self.seed = on_main_process(lambda: secrets.randbits(31)) if seed is None else seed
         self.adapter: Adapter | None = None
         self.timings: dict[str, float] = {}
 
+    @staticmethod
     @abstractmethod
-    def score(self, weights: Path, title: str) -> dict[str, Scores]:
-        """The weights' scores on the plan's test sets, by role."""
+    def find_weights(cfg: Any) -> Path | None:
+        """The local file that the config names as its starting weights."""
 
-    def synchronize(self) -> None:  # noqa: B027
-        """Wait for the other ranks, if there are any."""
+    @staticmethod
+    @abstractmethod
+    def predict(run_dir: Path, source: Path, output: Path) -> None:
+        """The host's side of `pixel-adapt predict`."""
 
-    def use_adapter(self, spec: str) -> None:
-        if spec != "identity":
-            self.adapter = load(spec)
-            console.say(f"Adapter for training: {self.adapter.describe()}")
+    @abstractmethod
+    def config(self) -> Mapping[str, Any]:
+        """The settings that the host trains and scores with."""
 
-    def complete(
-        self,
-        scenario: Scenario,
-        settings: Mapping[str, Any],
-        may_change: Callable[[str], bool],
-        work: Callable[[], None],
-    ) -> RunRecord | None:
-        """Call `work`, which ends by writing the record, unless the folder holds this very run, finished."""
-        settings = {
-            SCENARIO: scenario.name,
-            **({RECIPE: scenario.recipe} if scenario.uses_recipe else {}),
-            "the training data": [self.plan.source.digest, self.plan.train.digest],
-            "the adapter": self.adapter and self.adapter.fingerprint(),
-            TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
-            **settings,
-        }
-        check_folder(self.folder, settings, may_change, self.folder_key)
-        self.check_checkpoint()
-        is_finished = (self.folder / RECORD_NAME).exists() and stored_settings(self.folder) == settings
-        self.synchronize()
-        if is_finished:
-            console.say(f"This run has finished before. To repeat it, choose another {self.folder_key}.")
-        else:
-            claim = claim_folder(self.folder, settings, self.folder_key) if self.is_main else nullcontext()
-            with claim, log_to_file(self.folder / "log.txt" if self.is_main else None):
-                self._save_adapter()
-                work()
-        return read_record(self.folder) if self.is_main else None
+    @abstractmethod
+    def check_start(self, weights: Path | None) -> None:
+        """Raise if training cannot start from these weights."""
+
+    @abstractmethod
+    def fit_adapter(self) -> Path:
+        """The adapter file for the plan's unlabelled images. Only the main rank calls this."""
 
     @abstractmethod
     def check_checkpoint(self) -> None:
         """Raise if training cannot carry on from the folder's last checkpoint."""
 
-    def evaluate(self, chosen: Path | None, settings: Mapping[str, Any]) -> tuple[RunRecord, Path]:
+    @abstractmethod
+    def train_models(self, spec: str, weights: Path | None) -> None:
+        """Train what is left to train through the adapter `spec`, then call `finish`."""
+
+    @abstractmethod
+    def score(self, weights: Path, title: str) -> dict[str, Scores]:
+        """The weights' scores on the plan's test sets, by role."""
+
+    @classmethod
+    def main(
+        cls, cfg: Any, typed_keys: Collection[str], resume: bool, eval_only: bool
+    ) -> tuple[RunRecord, Path] | None:
+        """Train or evaluate. The main rank gets the record and where it lies. `typed_keys` are the command line's."""
+        # A config's weights are where training starts. Only those typed beside --eval-only are meant to be scored.
+        weights = cls.find_weights(cfg) if not eval_only or (cls.keys.weights in typed_keys and not resume) else None
+        run = cls(cfg)
+        if eval_only:
+            result = run.evaluate(weights)
+            return result if run.is_main else None
+        run.train(weights, resume)
+        return (read_record(run.folder), run.folder) if run.is_main else None
+
+    @classmethod
+    def print_results(cls, result: tuple[RunRecord, Path] | None) -> None:
+        if result:
+            print_results(*result, cls.template, cls.guide)
+
+    def train(self, weights: Path | None, resume: bool) -> None:
+        """Finish the run, doing only what is left."""
+        self.check_start(weights)
+        with self.timed("fit"):
+            spec = self.scenario.training_spec or str(on_main_process(self.fit_adapter))
+        if spec != "identity":
+            self.adapter = load(spec)
+            console.say(f"Adapter for training: {self.adapter.describe()}")
+        settings, option = self._identity(weights), self.keys.folder
+        check_folder(self.folder, settings, lambda key: resume and self.keys.may_change_on_resume(key), option)
+        self.check_checkpoint()
+        is_finished = (self.folder / RECORD_NAME).exists() and stored_settings(self.folder) == settings
+        barrier()
+        if is_finished:
+            console.say(f"This run has finished before. To repeat it, choose another {option}.")
+            return
+        claim = claim_folder(self.folder, settings, option) if self.is_main else nullcontext()
+        with claim, log_to_file(self.folder / "log.txt" if self.is_main else None):
+            self._save_adapter()
+            self.train_models(spec, weights)
+
+    def _identity(self, weights: Path | None) -> dict[str, Any]:
+        return {
+            SCENARIO: self.scenario.name,
+            **({} if self.scenario.recipe == PLAIN else {RECIPE: self.scenario.recipe.name}),
+            "the training data": [self.plan.source.digest, self.plan.train.digest],
+            "the adapter": self.adapter and self.adapter.fingerprint(),
+            TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
+            STARTING_WEIGHTS: weights and file_digest(weights),
+            **self.keys.deciding(self.config()),
+        }
+
+    def evaluate(self, chosen: Path | None) -> tuple[RunRecord, Path]:
         """Score the `chosen` weights, or else the run's last checkpoint, into a record beside the run's own."""
         if not self.plan.tests:
             raise InputError("There is no test set to score. Name one for the target or for the source.")
         stored, checkpoint = stored_settings(self.folder) or {}, last_checkpoint(self.folder)
         if chosen and checkpoint and file_digest(chosen) == stored.get(STARTING_WEIGHTS):
             raise InputError(
-                f"{self.weights_key} is where the run in {self.folder} started from. Add --resume to score the run's "
-                f"checkpoint, or choose another {self.folder_key} to score {self.weights_key}."
+                f"{self.keys.weights} is where the run in {self.folder} started from. Add --resume to score the run's "
+                f"checkpoint, or choose another {self.keys.folder} to score {self.keys.weights}."
             )
         if not (weights := chosen or checkpoint):
             raise InputError(
-                f"{self.folder} holds no checkpoint to score. Train first, set {self.folder_key} to a run's folder, "
-                f"or set {self.weights_key} on the command line."
+                f"{self.folder} holds no checkpoint to score. Train first, set {self.keys.folder} to a run's folder, "
+                f"or set {self.keys.weights} on the command line."
             )
         console.say(f"Scoring {weights}")
         baseline, adapter = (
@@ -112,7 +161,7 @@ class Run(ABC):
         )
         self.adapter = load(adapter) if adapter else None
         record = self.record(({} if chosen else stored).get(SCENARIO, "given weights"), weights, baseline)
-        path = self.folder / f"eval-{digest([record.weights, record.data, settings])[:8]}.json"
+        path = self.folder / f"eval-{digest([record.weights, record.data, self.keys.deciding(self.config())])[:8]}.json"
         if self.is_main:
             record.write(path)
         return record, path
@@ -122,7 +171,7 @@ class Run(ABC):
             metrics = self.score(weights, "the model")
             baseline_metrics = self.score(baseline, "the baseline") if baseline else {}
         is_trained_here = weights.parent == self.folder and scenario == "adapted"
-        recipe = (stored_settings(self.folder) or {}).get(RECIPE, "plain") if is_trained_here else None
+        recipe = (stored_settings(self.folder) or {}).get(RECIPE, PLAIN.name) if is_trained_here else None
         return RunRecord(
             host=self.host,
             scenario=scenario,
@@ -137,9 +186,9 @@ class Run(ABC):
             timings=self.timings,
         )
 
-    def finish(self, scenario: str, weights: Path, baseline: Path | None) -> None:
+    def finish(self, weights: Path, baseline: Path | None) -> None:
         """Score the trained weights, and write the record last."""
-        record = self.record(scenario, weights, baseline)
+        record = self.record(self.scenario.name, weights, baseline)
         if self.is_main:
             record.data["tests"].get("target", {}).update(save_examples(self.folder, self.plan, self.adapter))
             record.write(self.folder / RECORD_NAME)

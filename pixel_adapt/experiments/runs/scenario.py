@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.experiments.runs.recipe import RECIPES
+from pixel_adapt.experiments.runs.recipe import PLAIN, RECIPES, Recipe
 from pixel_adapt.methods.registry import method_entry
 
 SCENARIOS = ("baseline", "oracle", "adapted")
@@ -24,11 +24,12 @@ class Scenario:
     has_target_test: bool
     spell: Callable[[str], str]
     """From a lower-case key to the host's spelling."""
-    recipe: str = "default"
+    recipe_name: str = "default"
 
     @property
-    def uses_recipe(self) -> bool:
-        return self.name == "adapted" and self.recipe != "plain"
+    def recipe(self) -> Recipe:
+        """The baseline and the oracle always train plainly."""
+        return RECIPES[self.recipe_name] if self.name == "adapted" else PLAIN
 
     @property
     def needs_fit(self) -> bool:
@@ -48,8 +49,8 @@ class Scenario:
         )
         if self.name not in SCENARIOS:
             raise unknown_name(scenario, self.name, SCENARIOS)
-        if self.recipe not in RECIPES:
-            raise unknown_name(self.spell("adapt.recipe"), self.recipe, RECIPES)
+        if self.recipe_name not in RECIPES:
+            raise unknown_name(self.spell("adapt.recipe"), self.recipe_name, RECIPES)
         method_entry(self.method)
         for key, spec in ((adapter, self.adapter), (distortion, self.distortion)):
             try:

@@ -10,9 +10,9 @@ from pixel_adapt.methods.color.thumbnails import read_thumbnails
 from pixel_adapt.methods.task import FitTask
 
 PRESETS = {
-    "default": Jitter(weakest=0.3, levelling=0.5, chroma=0.01, contrast=0.05, illumination=0.05),
+    "default": Jitter(weakest=0.3, levelling=0.5, tint=0.01, contrast=0.05, illumination=0.05),
     # For pictures that people look at: the target's typical colours, in full and evenly lit, so that it is a LUT.
-    "style": Jitter(weakest=1.0, levelling=0.0, chroma=0.0, contrast=0.0, illumination=0.0),
+    "style": Jitter(weakest=1.0, levelling=0.0, tint=0.0, contrast=0.0, illumination=0.0),
 }
 # The neutral anchor shows the camera's white balance, which changes less than one image's estimate of it does.
 NEUTRAL_VARIATION = 0.3

@@ -44,6 +44,7 @@ def test_other_inputs_are_refused(image):
 def test_applying_a_camera_imports_no_torch_host_or_fitting_code():
     program = (
         "import sys, numpy, pixel_adapt; pixel_adapt.load('camera:F')(numpy.zeros((8, 8, 3), 'uint8'));"
-        "print([m for m in sys.modules if m.startswith(('torch', 'detectron2', 'pixel_adapt.methods.'))])"
+        "methods = [f'pixel_adapt.methods.{name}' for name in ('auto', 'camera', 'color', 'gan')];"
+        "print([m for m in sys.modules if m.startswith(('torch', 'detectron2', *methods))])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

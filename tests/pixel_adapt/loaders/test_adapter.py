@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-import torch
 
 import pixel_adapt
 from pixel_adapt import load
 from pixel_adapt.adapters.sequence import Sequence
 from pixel_adapt.adapters.stages.codecs import Heif
-from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
-from pixel_adapt.loaders.on_device import BatchAdapter
+from pixel_adapt.loaders.adapter import LoaderAdapter
 
 
 @pytest.fixture
@@ -44,18 +42,3 @@ def test_a_window_of_a_colour_change_and_a_camera_equals_that_crop(scenes):
     color, window = pixel_adapt.fit(scenes[:4], scenes[4:8], "color-plus"), np.s_[37:120, 50:201]
     for adapter in (color, Sequence([color, load("camera:F")])):
         assert np.array_equal(adapter(scenes[9], 3, window), adapter(scenes[9], 3)[window])
-
-
-@pytest.mark.parametrize("bgr", [False, True])
-@pytest.mark.parametrize("method", ["color-plus", "hsv", "histogram"])
-def test_a_batch_on_the_device_gets_the_colours_that_the_loader_gives(scenes, tmp_path, method, bgr):
-    warm = [load("warmth:0.5+gamma:1.4")(scene) for scene in scenes[4:8]]
-    pixel_adapt.fit(scenes[:4], warm, method).save(spec := str(tmp_path / "look"))
-    images = [scenes[9], scenes[10], scenes[11][:100]]
-    np.random.seed(0)
-    adapted = BatchAdapter.of(spec, bgr, "cpu")([torch.from_numpy(image).permute(2, 0, 1) for image in images])
-    np.random.seed(0)
-    for image, result in zip(images, adapted, strict=True):
-        expected = LoaderAdapter(spec, bgr)(image, draw_seed()).astype(int)
-        assert np.abs(result.permute(1, 2, 0).numpy() - expected).mean() < 0.8 < 5 < np.abs(image - expected).mean()
-    assert BatchAdapter.of(spec, bgr, "auto") is BatchAdapter.of("camera:F", bgr, "cpu") is None

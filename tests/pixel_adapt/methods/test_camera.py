@@ -222,7 +222,7 @@ def test_heif_gets_its_fastest_preset_only_where_that_hardly_shows(scenes, spec,
 @pytest.mark.parametrize(("spec", "has_noise"), [("heif:47", False), ("noise:30+heif:35", True)])
 def test_strong_noise_is_kept_only_if_it_shows_through_heif(spec, has_noise):
     small = [render_street(seed, 96, 128)[0] for seed in range(24)]
-    target = [Spectra.of(shot.crops, shot.places) for shot in sample_images(through(spec, small[12:]), "target", 0)]
+    target = [Spectra.of(shot.crops, shot.positions) for shot in sample_images(through(spec, small[12:]), "target", 0)]
     simulation = Simulation(sample_images(small[:12], "source", 0), 0, lambda: None)
     search = Search(simulation, Measures.of(target), Knowns(Coding(load(spec).stages[-1])))
     guess = without_needless_stages(search, {"blur": np.log(0.3), "noise": np.log(30)})

@@ -22,7 +22,7 @@ def test_brightness_by_hand(alpha, expected):
 
 
 @pytest.mark.parametrize(
-    ("colour", "alpha", "expected"),
+    ("color", "alpha", "expected"),
     [
         ((0.2, 0.3, 0.6), 0.2, [0.15, 0.275, 0.65]),  # L = 0.4, S = 0.5, s = 1 / 0.8 - 1
         ((0.2, 0.3, 0.6), 0.6, [0, 0.2, 0.8]),  # α + S ≥ 1, so s = 1 / S - 1

@@ -56,7 +56,7 @@ def test_a_killed_fit_ends_as_an_unbroken_one(sets, tmp_path, monkeypatch, metho
         stop_at(patch, 33)
         fit("broken")
     (checkpoint,) = tmp_path.glob("broken/*/checkpoint.pt")
-    assert 20 <= torch.load(checkpoint, weights_only=True)["standing"]["step"] < 33
+    assert 20 <= torch.load(checkpoint, weights_only=True)["state"]["step"] < 33
     with monkeypatch.context() as patch:
         stop_at(patch, 5)  # a fit that started anew would come by here
         assert fit("broken").fingerprint() == whole.fingerprint()
