@@ -13,7 +13,27 @@ from pixel_adapt.loaders.adapter import LoaderAdapter
 
 
 class AdaptImage(ImageOnlyTransform):
-    """Adapts RGB uint8 images. Put it first. Masks, boxes and points pass through untouched."""
+    """Apply an adapter to each image, with new noise in every call.
+
+    Put it first, before any resize or flip. It takes RGB uint8 arrays of shape ``(H, W, 3)``. Masks, boxes and
+    keypoints pass through. The noise follows the ``seed`` of ``Compose``.
+
+    Args:
+        adapter: An adapter, the path of its file, or a spec such as ``"camera:F"``.
+        device: Where a learned generator runs: ``"workers"``, a torch device of the training process, or ``"auto"``,
+            which measures and chooses. Other adapters always run where the transform is called.
+        p: The probability that an image is adapted.
+
+    Raises:
+        InputError: If the adapter cannot be loaded, or when called with an image that is not 8-bit RGB.
+
+    Example:
+        >>> import albumentations as A
+        >>> transforms = A.Compose([AdaptImage("blur:1+noise:5"), A.CenterCrop(16, 16)], seed=0)
+        >>> result = transforms(image=np.full((32, 32, 3), 128, np.uint8), mask=np.zeros((32, 32), np.uint8))
+        >>> result["image"].shape, bool(result["image"].std() > 2), int(result["mask"].max())
+        ((16, 16, 3), True, 0)
+    """
 
     def __init__(self, adapter: str | os.PathLike[str] | Adapter, device: str = "auto", p: float = 1.0) -> None:
         super().__init__(p=p)

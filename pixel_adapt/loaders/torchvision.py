@@ -15,7 +15,26 @@ from pixel_adapt.loaders.adapter import LoaderAdapter
 
 
 class AdaptImage(v2.Transform):
-    """Adapts RGB Pillow images and uint8 tensors. Put it first. Masks, boxes and labels pass through untouched."""
+    """Apply an adapter to each image, with new noise in every call.
+
+    Put it first, before any resize or flip. It takes RGB Pillow images and uint8 tensors of shape ``(..., 3, H, W)``,
+    and returns the same type. Masks, boxes and labels pass through; wrap masks in ``tv_tensors.Mask``. The noise
+    follows ``torch.manual_seed``.
+
+    Args:
+        adapter: An adapter, the path of its file, or a spec such as ``"camera:F"``.
+        device: Where a learned generator runs: ``"workers"``, a torch device of the training process, or ``"auto"``,
+            which measures and chooses. Other adapters always run where the transform is called.
+
+    Raises:
+        InputError: If the adapter cannot be loaded, or when called with an image that is not 8-bit RGB.
+
+    Example:
+        >>> transforms = v2.Compose([AdaptImage("blur:1+noise:5"), v2.CenterCrop(16)])
+        >>> adapted = transforms(torch.full((3, 32, 32), 128, dtype=torch.uint8))
+        >>> tuple(adapted.shape), bool(adapted.float().std() > 2)
+        ((3, 16, 16), True)
+    """
 
     _transformed_types = (tv_tensors.Image, Image.Image, lambda item: type(item) is torch.Tensor)
 
