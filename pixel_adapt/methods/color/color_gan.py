@@ -38,16 +38,16 @@ class ColorSettings(LoopSettings):
     """Decay of the moving average of the generator's weights."""
 
 
-_SMALL = ColorSettings(precision="fp32", reviews=3)
-_STEADY = replace(
-    _SMALL, steps=600, batch=16, learning_rate=1e-3, limit=0.6, spread_penalty=8, size_penalty=1, averaging=0.99
+_BASE = ColorSettings(precision="fp32", reviews=3)
+_REGULARIZED = replace(
+    _BASE, steps=600, batch=16, learning_rate=1e-3, limit=0.6, spread_penalty=8, size_penalty=1, averaging=0.99
 )
 PRESETS = {
     # A generator cannot tell a cloudier target from a duller camera, so training keeps some of the source's colours.
-    "default": replace(_STEADY, size_penalty=4, weakest=0),
-    "style": _STEADY,
+    "default": replace(_REGULARIZED, size_penalty=4, weakest=0),
+    "style": _REGULARIZED,
     # Appendix C
-    "paper": replace(_SMALL, epochs=100, batch=8, learning_rate=2e-4),
+    "paper": replace(_BASE, epochs=100, batch=8, learning_rate=2e-4),
 }
 
 
@@ -56,7 +56,7 @@ def fit_color(task: FitTask) -> Adapter:
 
 
 class _ColorGan(GanTrainer):
-    changes = "color"
+    adapts_texture = False
 
     def __init__(self, task: FitTask, settings: ColorSettings, accelerator: Accelerator) -> None:
         super().__init__(settings, accelerator)
@@ -65,32 +65,32 @@ class _ColorGan(GanTrainer):
         second_stage = settings.step_count(len(self.source), accelerator.size)
         self.steps = second_stage + second_stage // 2
         self.first_stage = second_stage // 2 / self.steps
-        self.generator = self.network("generator", self._initial(3, last_scale=0))
-        self.discriminator = self.network("discriminator", self._initial(1, last_scale=1))
-        self.average = self.ema_of(self.generator)
-        self.generator_optimizer = self.adam("generator_optimizer", self.generator.values())
-        self.discriminator_optimizer = self.adam("discriminator_optimizer", self.discriminator.values())
+        self.generator = self.register_weights("generator", self._initial(3, last_scale=0))
+        self.discriminator = self.register_weights("discriminator", self._initial(1, last_scale=1))
+        self.ema = self.build_ema(self.generator)
+        self.generator_optimizer = self.build_adam("generator_optimizer", self.generator.values())
+        self.discriminator_optimizer = self.build_adam("discriminator_optimizer", self.discriminator.values())
         if accelerator.rank:
             self.rng = np.random.default_rng([task.seed, accelerator.rank])
 
     def train_step(self, batch: None, progress: float) -> dict[str, torch.Tensor]:
-        real = self.batch(self.target)
-        fakes = [] if progress < self.first_stage else [self.train_generator(self.batch(self.source))]
+        real = self.sample_pixels(self.target)
+        fakes = [] if progress < self.first_stage else [self.train_generator(self.sample_pixels(self.source))]
         return {"discriminator": self.train_discriminator(real, [*fakes, self.perturbed(real)])}
 
     def adapter(self) -> ColorGanAdapter:
-        weights, settings = as_arrays(self.average), self.settings
+        weights, settings = as_arrays(self.ema), self.settings
         alphas = np.stack([generate(weights, pixels, settings.limit) for pixels in self.source])
         tensors = weights | {"typical": np.stack([alphas.mean(axis=0), alphas.std(axis=0)])}
         return ColorGanAdapter.restore({"limit": settings.limit, "weakest": settings.weakest}, tensors)
 
-    def own_state(self) -> Any:
+    def rank_state(self) -> Any:
         return json.dumps(self.rng.bit_generator.state)
 
-    def restore_own_state(self, state: Any) -> None:
+    def load_rank_state(self, state: Any) -> None:
         self.rng.bit_generator.state = json.loads(state)
 
-    def batch(self, images: list[np.ndarray]) -> torch.Tensor:
+    def sample_pixels(self, images: list[np.ndarray]) -> torch.Tensor:
         drawn = (images[index] for index in self.rng.integers(len(images), size=self.settings.batch))
         colors = np.stack([self.rng.choice(pixels, PIXELS_PER_IMAGE, axis=1) for pixels in drawn])
         return torch.from_numpy(colors).to(self.accelerator.device)
@@ -99,9 +99,9 @@ class _ColorGan(GanTrainer):
         alphas = self.rng.uniform(-PERTURBATION, PERTURBATION, (len(real), 3))
         return adjust(real, real.new_tensor(alphas))
 
-    def train_discriminator(self, real: torch.Tensor, wrong: list[torch.Tensor]) -> torch.Tensor:
+    def train_discriminator(self, real: torch.Tensor, fakes: list[torch.Tensor]) -> torch.Tensor:
         with self.accelerator.autocast():
-            scores = run_network(self.discriminator, torch.cat([real, *wrong]))
+            scores = run_network(self.discriminator, torch.cat([real, *fakes]))
             loss = softplus(-scores[: len(real)]).mean() + softplus(scores[len(real) :]).mean()
         self.accelerator.optimizer_step(self.discriminator_optimizer, loss)
         return loss
@@ -116,7 +116,7 @@ class _ColorGan(GanTrainer):
             penalty = settings.spread_penalty * spread + settings.size_penalty * alphas.square().sum(1).mean()
             loss = softplus(-run_network(self.discriminator, fake)).mean() + penalty
         self.accelerator.optimizer_step(self.generator_optimizer, loss)
-        update_ema(self.average, self.generator, settings.averaging)
+        update_ema(self.ema, self.generator, settings.averaging)
         return fake.detach()
 
     def _initial(self, outputs: int, last_scale: float) -> dict[str, torch.Tensor]:

@@ -22,7 +22,7 @@ from pixel_adapt.methods.gan.compact_init import initial_weights
 from pixel_adapt.methods.gan.crop_sampler import CropSampler
 from pixel_adapt.methods.gan.discriminator_specs import check_crop, parse_layers
 from pixel_adapt.methods.gan.loop import train
-from pixel_adapt.methods.gan.patchgan import HighPass, discriminator_loss, least_squares, patchgan
+from pixel_adapt.methods.gan.patchgan import HighPass, discriminator_loss, lsgan_loss, patchgan
 from pixel_adapt.methods.gan.trainer import (
     GanTrainer,
     LoopSettings,
@@ -33,7 +33,7 @@ from pixel_adapt.methods.gan.trainer import (
 )
 from pixel_adapt.methods.task import FitTask
 
-CLEARLY_NARROWER = 0.7
+REQUIRED_GAP_RATIO = 0.7
 MARGIN = 8  # of a crop, where the generator sees mirrored pixels, is left out of the losses
 
 
@@ -66,21 +66,21 @@ class _CompactGan(GanTrainer):
         if settings.crop % STRIDE:
             raise InputError(f"crop must be a multiple of {STRIDE}, not {settings.crop}.")
         camera = _teacher(task) if settings.imitation else Chain([])
-        self.weights = self.network("generator", initial_weights(camera, torch_rng))
-        self.average = self.ema_of(self.weights)
+        self.weights = self.register_weights("generator", initial_weights(camera, torch_rng))
+        self.ema = self.build_ema(self.weights)
         network = torch.nn.Sequential(HighPass(), patchgan(layers, "none", torch_rng))
-        self.discriminator = self.parts["discriminator"] = to_channels_last(network, accelerator.device)
-        self.generator_optimizer = self.adam("generator_optimizer", self.weights.values(), betas=(0.7, 0.99))
-        self.discriminator_optimizer = self.adam("discriminator_optimizer", self.discriminator.parameters())
+        self.discriminator = self.checkpointables["discriminator"] = to_channels_last(network, accelerator.device)
+        self.generator_optimizer = self.build_adam("generator_optimizer", self.weights.values(), betas=(0.7, 0.99))
+        self.discriminator_optimizer = self.build_adam("discriminator_optimizer", self.discriminator.parameters())
         self.discriminator_optimizer.param_groups[0]["lr"] = settings.learning_rate / 2
 
-        def with_teachers_copy(image: np.ndarray, index: int) -> np.ndarray:
+        def with_teacher_output(image: np.ndarray, index: int) -> np.ndarray:
             return np.dstack([image, camera(image, task.seed + index)])
 
-        self.source = CropSampler(task.source, "source", settings.crop, STRIDE, None, with_teachers_copy)
+        self.source = CropSampler(task.source, "source", settings.crop, STRIDE, None, with_teacher_output)
         self.target = CropSampler(task.target, "target", settings.crop, STRIDE, task.target_region)
 
-    def draw(self, step: int, rng: np.random.Generator) -> Any:
+    def sample_batch(self, step: int, rng: np.random.Generator) -> Any:
         return [sampler.batch(self.settings.batch, rng, flip=False) for sampler in (self.source, self.target)], rng
 
     def train_step(self, batch: Any, progress: float) -> dict[str, Tensor]:
@@ -89,7 +89,7 @@ class _CompactGan(GanTrainer):
         torch_rng = torch.Generator(device).manual_seed(int(rng.integers(2**63)))
         imitates = progress < settings.imitation
         pairs = np.tile(pairs[: -(-len(pairs) // 2)], (2, 1, 1, 1)) if imitates else pairs
-        source, taught, real = (to_ycc(crops, device) for crops in (pairs[..., :3], pairs[..., 3:], target))
+        source, teacher_output, real = (to_ycc(crops, device) for crops in (pairs[..., :3], pairs[..., 3:], target))
 
         def noise(name: str, level: int, like: Tensor) -> Tensor:
             return torch.empty_like(like).normal_(generator=torch_rng)
@@ -97,7 +97,9 @@ class _CompactGan(GanTrainer):
         fake = torch.cat(generate(self.weights, *source, noise), dim=1)
         if imitates:
             rate = min(1, 2 * (1 - progress / settings.imitation))
-            losses = {"imitation": imitation_loss(_inner(fake), _inner(torch.cat(taught, dim=1)))}
+            losses = {
+                "imitation": imitation_loss(_without_margin(fake), _without_margin(torch.cat(teacher_output, dim=1)))
+            }
         else:
             rate = settings.adversarial_rate
             with self.accelerator.autocast():
@@ -106,24 +108,24 @@ class _CompactGan(GanTrainer):
                 )
             self.accelerator.optimizer_step(self.discriminator_optimizer, d_loss)
             with self.accelerator.autocast():
-                losses = {"gan": least_squares(self.discriminator(_discriminator_input(fake)), 1)}
+                losses = {"gan": lsgan_loss(self.discriminator(_discriminator_input(fake)), 1)}
             losses["content"] = (
                 settings.content_weight
                 * F.avg_pool2d(fake - torch.cat(source, dim=1), STRIDE).abs().sub(1).relu().mean()
             )
         self.generator_optimizer.param_groups[0]["lr"] = rate * settings.learning_rate
         self.accelerator.optimizer_step(self.generator_optimizer, torch.stack(list(losses.values())).sum())
-        update_ema(self.average, self.weights, settings.averaging)
+        update_ema(self.ema, self.weights, settings.averaging)
         return losses
 
-    def prefers(self, new: ValidationScore, kept: ValidationScore) -> bool:
+    def is_better(self, new: ValidationScore, kept: ValidationScore) -> bool:
         """The second stage also learns how the two sets' scenes differ, which narrows the gap a little and harms."""
         if new.progress <= self.settings.imitation + 1e-6 or new.gap is None or kept.gap is None:
             return True
-        return new.gap < kept.gap * (CLEARLY_NARROWER if kept.progress <= self.settings.imitation + 1e-6 else 1)
+        return new.gap < kept.gap * (REQUIRED_GAP_RATIO if kept.progress <= self.settings.imitation + 1e-6 else 1)
 
     def adapter(self) -> CompactAdapter:
-        return CompactAdapter(as_arrays(self.average))
+        return CompactAdapter(as_arrays(self.ema))
 
 
 def _teacher(task: FitTask) -> Chain:
@@ -151,9 +153,9 @@ def imitation_loss(ours: Tensor, theirs: Tensor) -> Tensor:
     return F.l1_loss(drawn, wanted) - torch.sub(*drawn.chunk(2)).abs().mean() / 2
 
 
-def _inner(values: Tensor) -> Tensor:
+def _without_margin(values: Tensor) -> Tensor:
     return values[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
 def _discriminator_input(ycc: Tensor) -> Tensor:
-    return _inner(ycc).contiguous(memory_format=torch.channels_last) / 128
+    return _without_margin(ycc).contiguous(memory_format=torch.channels_last) / 128

@@ -15,14 +15,14 @@ PATCH = 32
 def content_damage(originals: Sequence[np.ndarray], adapted: Sequence[np.ndarray]) -> str | None:
     """What the adapter does to content, as the end of a sentence that starts with "It", or None if it keeps it."""
     pairs = [(_smooth(before), _smooth(after)) for before, after in zip(originals, adapted, strict=True)]
-    brightness = _typical([_correlation(before[..., 0], after[..., 0], 1) for before, after in pairs])
+    brightness = _median([_correlation(before[..., 0], after[..., 0], 1) for before, after in pairs])
     if brightness < -MIN_CORRELATION / 2:
         return "inverts brightness"
     if brightness < MIN_CORRELATION:
         return "does not keep the scene"
     for axis in (1, 2):
         colors = [_correlation(before[..., axis], after[..., axis], MIN_COLOR_SPREAD) for before, after in pairs]
-        if _typical(colors) < -MIN_CORRELATION / 2:
+        if _median(colors) < -MIN_CORRELATION / 2:
             return "inverts colours"
     shifts = np.concatenate([_shifts(before[..., 0], after[..., 0]) for before, after in pairs])
     if len(shifts) and (shift := np.median(shifts)) > MAX_SHIFT:
@@ -40,7 +40,7 @@ def _correlation(before: np.ndarray, after: np.ndarray, least_spread: float) -> 
     return float(((before - before.mean()) * (after - after.mean())).mean() / (before.std() * after.std() + 1e-6))
 
 
-def _typical(correlations: list[float | None]) -> float:
+def _median(correlations: list[float | None]) -> float:
     return float(np.median([value for value in correlations if value is not None] or [1]))
 
 

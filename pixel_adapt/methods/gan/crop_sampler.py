@@ -8,7 +8,7 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.io.arrays import check_image
 from pixel_adapt.io.masks import region_for
 
-KEPT_BYTES = 600_000_000  # of decoded images; the others are decoded each time
+CACHE_BYTES = 600_000_000  # of decoded images; the others are decoded each time
 ATTEMPTS = 200
 
 
@@ -25,7 +25,7 @@ class CropSampler:
         """Crops start on multiples of `grid`, inside the region. `prepare` gets each decoded image and its index."""
         self._images, self._role, self._side, self._grid = images, role, side, grid
         self._region, self._prepare = region, prepare
-        self._kept: dict[int, np.ndarray] = {}
+        self._cache: dict[int, np.ndarray] = {}
         self._bytes = 0
 
     def batch(self, count: int, rng: np.random.Generator, flip: bool) -> np.ndarray:
@@ -54,17 +54,17 @@ class CropSampler:
         return bool(self._region[rows, columns].all())
 
     def _image(self, index: int) -> np.ndarray:
-        if (image := self._kept.get(index)) is None:
+        if (image := self._cache.get(index)) is None:
             image = check_image(self._images[index])
             if self._region is not None:
                 region_for(self._region, image, f"a {self._role} image")
             image = self._prepare(image, index) if self._prepare else image
-            if self._bytes + image.nbytes <= KEPT_BYTES:
-                self._kept[index], self._bytes = image, self._bytes + image.nbytes
+            if self._bytes + image.nbytes <= CACHE_BYTES:
+                self._cache[index], self._bytes = image, self._bytes + image.nbytes
         return image
 
 
-def squared_to(side: int) -> Callable[[np.ndarray, int], np.ndarray]:
+def resize_to_square(side: int) -> Callable[[np.ndarray, int], np.ndarray]:
     from PIL import Image
 
     return lambda image, _: np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC))

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.methods.gan.accelerator import Accelerator
 from pixel_adapt.methods.gan.loop import train
-from pixel_adapt.methods.gan.patchgan import discriminator_loss, least_squares
+from pixel_adapt.methods.gan.patchgan import discriminator_loss, lsgan_loss
 from pixel_adapt.methods.gan.translation import TranslationSettings, TranslationTrainer, translation_settings
 from pixel_adapt.methods.task import FitTask
 
@@ -28,25 +28,27 @@ class Cut(TranslationTrainer):
             for name, inputs in ((f"inner{layer}", channels), (f"outer{layer}", width)):
                 heads[name] = 0.02 * torch.randn(width, inputs, generator=self.torch_rng)
                 heads[f"{name}_bias"] = torch.zeros(width)
-        self.heads = self.network("heads", heads)
-        self.generator_optimizer = self.adam("generator", [*self.forward.weights.values(), *self.heads.values()])
-        self.discriminator_optimizer = self.adam("discriminator_optimizer", self.discriminator.parameters())
+        self.heads = self.register_weights("heads", heads)
+        self.generator_optimizer = self.build_adam(
+            "generator", [*self.generator.weights.values(), *self.heads.values()]
+        )
+        self.discriminator_optimizer = self.build_adam("discriminator_optimizer", self.discriminator.parameters())
 
     def update(self, source: Tensor, target: Tensor, rng: np.random.Generator) -> dict[str, Tensor]:
         both = torch.cat([source, target])
         with self.accelerator.autocast():
-            translated = self.forward(both)
+            translated = self.generator(both)
             fake = translated[: len(source)]
             d_loss = discriminator_loss(self.discriminator, target, fake)
         self.accelerator.optimizer_step(self.discriminator_optimizer, d_loss)
         with self.accelerator.autocast():
-            gan = least_squares(self.discriminator(fake), 1)
+            gan = lsgan_loss(self.discriminator(fake), 1)
             # The target's half is the identity term; the two halves count equally.
-            nce = self._contrast(both, translated, rng)
+            nce = self._nce_loss(both, translated, rng)
         self.accelerator.optimizer_step(self.generator_optimizer, gan + self.settings.nce_weight * nce)
         return {"gan": gan, "nce": nce, "discriminator": d_loss}
 
-    def _contrast(self, before: Tensor, after: Tensor, rng: np.random.Generator) -> Tensor:
+    def _nce_loss(self, before: Tensor, after: Tensor, rng: np.random.Generator) -> Tensor:
         with torch.no_grad():
             originals = self._features(before)
         losses = []
@@ -58,7 +60,7 @@ class Cut(TranslationTrainer):
 
     def _features(self, images: Tensor) -> list[Tensor]:
         """The pixels, both downsampling layers, the first residual block and the middle one."""
-        encoded = list(islice(self.forward.encode(images), 3 + self.layout.blocks // 2))
+        encoded = list(islice(self.generator.encode(images), 3 + self.layout.blocks // 2))
         return [images, *encoded[:3], encoded[-1]]
 
     def _embed(self, layer: int, features: Tensor, positions: Tensor) -> Tensor:
@@ -70,5 +72,7 @@ class Cut(TranslationTrainer):
 
 def patch_nce(queries: Tensor, keys: Tensor, temperature: float) -> Tensor:
     """For images×patches×features: each query must pick the key of its own place among those of its image."""
-    similarity = (queries @ keys.transpose(1, 2)).float() / temperature
+    # The low temperature would magnify the rounding of half precision.
+    with torch.autocast(queries.device.type, enabled=False):
+        similarity = queries @ keys.transpose(1, 2) / temperature
     return -similarity.log_softmax(dim=2).diagonal(dim1=1, dim2=2).mean()

@@ -36,15 +36,17 @@ class HighPass(nn.Module):
     """
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
+        # In half precision, the mean's rounding is as large as the faint detail.
+        images = images.float()
         return torch.asinh(
             HIGH_PASS_GAIN * (images - nn.functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False))
         )
 
 
-def least_squares(scores: torch.Tensor, label: float) -> torch.Tensor:
+def lsgan_loss(scores: torch.Tensor, label: float) -> torch.Tensor:
     return (scores.float() - label).square().mean()
 
 
 def discriminator_loss(discriminator: nn.Module, real: torch.Tensor, fake: torch.Tensor) -> torch.Tensor:
     """Halved, as in CycleGAN, so that it learns more slowly than the generator."""
-    return (least_squares(discriminator(real), 1) + least_squares(discriminator(fake.detach()), 0)) / 2
+    return (lsgan_loss(discriminator(real), 1) + lsgan_loss(discriminator(fake.detach()), 0)) / 2

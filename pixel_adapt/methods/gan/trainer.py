@@ -38,17 +38,17 @@ class ValidationScore(NamedTuple):
 class GanTrainer(ABC):
     """A GAN's networks and optimizers. All processes build the same one, and feed it different batches."""
 
-    changes: ClassVar[str] = "texture"
-    """Or "color". The gap in texture says nothing about a colour adapter."""
+    adapts_texture: ClassVar[bool] = True
+    """The gap in texture says nothing about a colour adapter."""
 
     steps: int
 
     def __init__(self, settings: LoopSettings, accelerator: Accelerator) -> None:
         self.loop_settings, self.accelerator = settings, accelerator
-        self.parts: dict[str, Any] = {"scaler": accelerator.scaler} if accelerator.scaler else {}
+        self.checkpointables: dict[str, Any] = {}
         """What a checkpoint holds once: anything with `state_dict` and `load_state_dict`."""
 
-    def draw(self, step: int, rng: np.random.Generator) -> Any:  # noqa: B027
+    def sample_batch(self, step: int, rng: np.random.Generator) -> Any:  # noqa: B027
         """The step's batch. This runs ahead in threads, so it may not change the trainer."""
 
     @abstractmethod
@@ -59,29 +59,32 @@ class GanTrainer(ABC):
     def adapter(self) -> Adapter:
         """The generator as it is now, sharing no memory with it."""
 
-    def prefers(self, new: ValidationScore, kept: ValidationScore) -> bool:
+    def is_better(self, new: ValidationScore, kept: ValidationScore) -> bool:
         """Which of two good validations gives the result."""
         return True
 
-    def own_state(self) -> Any:  # noqa: B027
+    def rank_state(self) -> Any:  # noqa: B027
         """What differs between processes, for the checkpoint."""
 
-    def restore_own_state(self, state: Any) -> None:  # noqa: B027
+    def load_rank_state(self, state: Any) -> None:  # noqa: B027
         pass
 
-    def adam(self, name: str, weights: Iterable[Any], betas: tuple[float, float] = (0.5, 0.999)) -> torch.optim.Adam:
-        fused = True if self.accelerator.device.type == "cuda" else None
-        self.parts[name] = torch.optim.Adam(weights, self.loop_settings.learning_rate, betas, fused=fused)
-        return self.parts[name]
+    def build_adam(
+        self, name: str, weights: Iterable[Any], betas: tuple[float, float] = (0.5, 0.999)
+    ) -> torch.optim.Adam:
+        optimizer = self.checkpointables[name] = torch.optim.Adam(weights, self.loop_settings.learning_rate, betas)
+        if self.accelerator.precision == "fp16":
+            self.checkpointables[f"{name}_scaler"] = self.accelerator.add_scaler(optimizer)
+        return optimizer
 
-    def network(self, name: str, weights: Mapping[str, torch.Tensor]) -> Any:
+    def register_weights(self, name: str, weights: Mapping[str, torch.Tensor]) -> Any:
         """Weights on the device, to be trained and saved."""
-        self.parts[name] = torch.nn.ParameterDict(weights).to(self.accelerator.device)
-        return self.parts[name]
+        self.checkpointables[name] = torch.nn.ParameterDict(weights).to(self.accelerator.device)
+        return self.checkpointables[name]
 
-    def ema_of(self, weights: Mapping[str, torch.Tensor]) -> Any:
+    def build_ema(self, weights: Mapping[str, torch.Tensor]) -> Any:
         """A saved copy of the generator's weights, for `update_ema`."""
-        return self.network("average", {name: value.detach().clone() for name, value in weights.items()})
+        return self.register_weights("average", {name: value.detach().clone() for name, value in weights.items()})
 
 
 def to_channels_last(network: Any, device: torch.device) -> torch.nn.Module:

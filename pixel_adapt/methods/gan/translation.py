@@ -15,7 +15,7 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.io.settings import read_settings, setting, with_changes
 from pixel_adapt.io.shipped_configs import SHIPPED
 from pixel_adapt.methods.gan.accelerator import Accelerator
-from pixel_adapt.methods.gan.crop_sampler import CropSampler, squared_to
+from pixel_adapt.methods.gan.crop_sampler import CropSampler, resize_to_square
 from pixel_adapt.methods.gan.discriminator_specs import CDOD_SIDE, check_crop, parse_layers
 from pixel_adapt.methods.gan.patchgan import HighPass, patchgan
 from pixel_adapt.methods.gan.trainer import GanTrainer, LoopSettings, as_arrays, to_channels_last, update_ema
@@ -59,39 +59,39 @@ class TranslationTrainer(GanTrainer):
         check_crop(self.layers, settings.crop)
         if settings.crop % STRIDE:
             raise InputError(f"crop must be a multiple of {STRIDE}, not {settings.crop}.")
-        resize = squared_to(CDOD_SIDE) if settings.discriminator.strip().upper() == "CDOD" else None
+        resize = resize_to_square(CDOD_SIDE) if settings.discriminator.strip().upper() == "CDOD" else None
         self.samplers = [
             CropSampler(task.source, "source", settings.crop, settings.grid, None, resize),
             CropSampler(task.target, "target", settings.crop, settings.grid, task.target_region, resize),
         ]
         self.torch_rng = torch.Generator().manual_seed(task.seed)
-        self.forward = self.build_generator("forward")
-        self.average = self.ema_of(self.forward.weights)
+        self.generator = self.build_generator("forward")
+        self.ema = self.build_ema(self.generator.weights)
 
     def build_generator(self, name: str) -> Resnet:
-        return Resnet(self.layout, self.network(name, initial_weights(self.layout, self.torch_rng)))
+        return Resnet(self.layout, self.register_weights(name, initial_weights(self.layout, self.torch_rng)))
 
     def build_discriminator(self, name: str) -> torch.nn.Module:
         network = patchgan(self.layers, self.settings.discriminator_norm, self.torch_rng)
         if self.settings.discriminator_sees == "detail":
             network.insert(0, HighPass())
-        self.parts[name] = to_channels_last(network, self.accelerator.device)
-        return self.parts[name]
+        self.checkpointables[name] = to_channels_last(network, self.accelerator.device)
+        return self.checkpointables[name]
 
-    def draw(self, step: int, rng: np.random.Generator) -> Any:
+    def sample_batch(self, step: int, rng: np.random.Generator) -> Any:
         return [sampler.batch(self.settings.batch, rng, self.settings.flip) for sampler in self.samplers], rng
 
     def train_step(self, batch: Any, progress: float) -> dict[str, torch.Tensor]:
         crops, rng = batch
         rate = self.settings.learning_rate * min(1, (1 - progress) / max(1 - self.settings.decay_from, 1e-9))
-        for part in self.parts.values():
+        for part in self.checkpointables.values():
             for group in getattr(part, "param_groups", []):
                 group["lr"] = rate
         source, target = (to_tensor(side, self.accelerator.device) for side in crops)
         losses = self.update(source, target, rng)
         # Early on, the average must not be mostly the random start.
         update_ema(
-            self.average, self.forward.weights, min(self.settings.averaging, 1 - 1 / (1 + progress * self.steps / 4))
+            self.ema, self.generator.weights, min(self.settings.averaging, 1 - 1 / (1 + progress * self.steps / 4))
         )
         return losses
 
@@ -100,4 +100,4 @@ class TranslationTrainer(GanTrainer):
         """One optimizer step of the generators and of the discriminators."""
 
     def adapter(self) -> ResnetAdapter:
-        return ResnetAdapter(self.layout, as_arrays(self.average))
+        return ResnetAdapter(self.layout, as_arrays(self.ema))

@@ -13,9 +13,9 @@ from pixel_adapt.metrics.gap import texture, texture_distance
 from pixel_adapt.metrics.texture import TILE
 
 IMAGES, SIDE = 32, 192
-PICTURED, PICTURED_SIDE = 4, 96
+PREVIEW_IMAGES, PREVIEW_SIDE = 4, 96
 # An adapter is harmful if it widens the gap by more than this factor, and this much besides.
-HARMFUL = (1.25, 0.15)
+MAX_GAP_FACTOR, MAX_GAP_MARGIN = 1.25, 0.15
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Validator:
     def __call__(self, adapter: Adapter) -> Validation:
         adapted = [adapter(crop, seed) for seed, crop in enumerate(self._source)]
         problem, gap = content_damage(self._source, adapted), self._gap(adapted)
-        if not problem and gap and self.gap_before and gap > HARMFUL[0] * self.gap_before + HARMFUL[1]:
+        if not problem and gap and self.gap_before and gap > MAX_GAP_FACTOR * self.gap_before + MAX_GAP_MARGIN:
             problem = f"looks less like the target than the source does (gap {gap:.2f}, from {self.gap_before:.2f})"
         columns = {"source": self._source, "adapted": adapted, "target": self._target}
         return Validation(
@@ -63,5 +63,5 @@ def _crop(drawn: SampledImage) -> np.ndarray | None:
 
 def _column(crops: list[np.ndarray]) -> np.ndarray:
     """Corners of the first crops, enlarged twice."""
-    width = min(PICTURED_SIDE, *(crop.shape[1] for crop in crops[:PICTURED]))
-    return np.vstack([crop[:PICTURED_SIDE, :width] for crop in crops[:PICTURED]]).repeat(2, 0).repeat(2, 1)
+    width = min(PREVIEW_SIDE, *(crop.shape[1] for crop in crops[:PREVIEW_IMAGES]))
+    return np.vstack([crop[:PREVIEW_SIDE, :width] for crop in crops[:PREVIEW_IMAGES]]).repeat(2, 0).repeat(2, 1)

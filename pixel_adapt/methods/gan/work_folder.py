@@ -32,7 +32,7 @@ class WorkFolder:
                 self.last_good.unlink(missing_ok=True)
                 for name in ("samples", "tensorboard"):
                     shutil.rmtree(self.path / name, ignore_errors=True)
-            with SummaryWriter(self.path / "tensorboard") as self._board:
+            with SummaryWriter(self.path / "tensorboard") as self._writer:
                 yield
 
     def read_checkpoint(self) -> dict[str, Any] | None:
@@ -44,10 +44,10 @@ class WorkFolder:
     def write_checkpoint(self, state: Mapping[str, Any]) -> None:
         save_torch(self.checkpoint, state)
 
-    def log(self, step: int, values: Mapping[str, float]) -> None:
+    def log_scalars(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():
-            self._board.add_scalar(name, value, step)
+            self._writer.add_scalar(name, value, step)
 
-    def show(self, step: int, picture: np.ndarray) -> None:
+    def log_image(self, step: int, picture: np.ndarray) -> None:
         write_png(self.path / "samples" / f"step_{step:07d}.png", picture)
-        self._board.add_image("samples", np.array(picture), step, dataformats="HWC")
+        self._writer.add_image("samples", np.array(picture), step, dataformats="HWC")

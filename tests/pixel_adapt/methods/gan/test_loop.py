@@ -13,7 +13,7 @@ from pixel_adapt.methods.gan import loop
 from pixel_adapt.methods.gan.accelerator import Accelerator
 from pixel_adapt.methods.gan.content_checks import content_damage
 from pixel_adapt.methods.gan.cut import patch_nce
-from pixel_adapt.methods.gan.cyclegan import CycleGan, mix
+from pixel_adapt.methods.gan.cyclegan import CycleGan, query_pool
 from pixel_adapt.methods.gan.translation import translation_settings
 from pixel_adapt.methods.task import FitTask
 from pixel_adapt.metrics.fidelity import fidelity
@@ -35,7 +35,7 @@ def sets(scenes):
 
 def stop_at(monkeypatch, step):
     """As a kill would, with a checkpoint at every chance."""
-    progress = loop._Training._progress
+    progress = loop._TrainLoop._progress
 
     def stopping(self):
         if self.state.step == step:
@@ -43,7 +43,7 @@ def stop_at(monkeypatch, step):
         return progress(self)
 
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop._Training, "_progress", stopping)
+    monkeypatch.setattr(loop._TrainLoop, "_progress", stopping)
 
 
 @pytest.mark.parametrize("method", SETTINGS)
@@ -131,8 +131,8 @@ def test_a_fit_that_turns_bad_keeps_its_last_good_adapter(sets, tmp_path, monkey
     def inverting_later(self, batch, progress):
         losses = train_step(self, batch, progress)
         if progress > 0.45:
-            self.average["head_bias"].data[:] = 30
-            self.average["skip_taps"].data[-1] = 30
+            self.ema["head_bias"].data[:] = 30
+            self.ema["skip_taps"].data[-1] = 30
         return losses
 
     monkeypatch.setattr(CycleGan, "train_step", inverting_later)
@@ -176,7 +176,7 @@ def test_the_learning_rate_is_constant_for_half_the_fit_then_falls_to_zero(sets)
     task = FitTask(*sets, 0, preset="paper", changes=TINY)
     trainer, rates = CycleGan(task, translation_settings(task), Accelerator("cpu", "fp32", False)), []
     for progress in (0, 0.5, 0.75, 1):
-        trainer.train_step(trainer.draw(0, np.random.default_rng(0)), progress)
+        trainer.train_step(trainer.sample_batch(0, np.random.default_rng(0)), progress)
         rates += [
             {step.param_groups[0]["lr"] for step in (trainer.generator_optimizer, trainer.discriminator_optimizer)}
         ]
@@ -186,12 +186,12 @@ def test_the_learning_rate_is_constant_for_half_the_fit_then_falls_to_zero(sets)
 def test_cdod_trains_on_images_resized_to_572(sets):
     task = FitTask(*sets, 0, changes=TINY | {"discriminator": "CDOD", "crop": 572})
     trainer = CycleGan(task, translation_settings(task), Accelerator("cpu", "fp32", False))
-    assert [crops.shape for crops in trainer.draw(0, np.random.default_rng(0))[0]] == [(1, 572, 572, 3)] * 2
+    assert [crops.shape for crops in trainer.sample_batch(0, np.random.default_rng(0))[0]] == [(1, 572, 572, 3)] * 2
 
 
 def test_a_full_pool_shows_an_earlier_fake_half_of_the_time():
     pool, rng = [], np.random.default_rng(0)
-    shown = torch.cat([mix(pool, torch.tensor([float(number)]), 50, rng) for number in range(2050)])
+    shown = torch.cat([query_pool(pool, torch.tensor([float(number)]), 50, rng) for number in range(2050)])
     assert len(pool) == 50
     assert torch.equal(shown[:50], torch.arange(50.0))
     assert (shown[50:] < torch.arange(50, 2050)).float().mean() == pytest.approx(0.5, abs=0.04)
