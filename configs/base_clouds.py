@@ -31,7 +31,7 @@ model = dict(
     test_cfg=dict(mode="whole"),
 )
 
-# The tool puts the adapter after the first step. Pillow resizes, since OpenCV shifts masks by up to half a pixel.
+# The tool puts the adapter after the image is loaded. Pillow resizes, since OpenCV shifts masks by up to half a pixel.
 train_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="LoadAnnotations"),

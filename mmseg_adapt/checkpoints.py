@@ -4,84 +4,54 @@ MMEngine pickles its log buffers and NumPy values into them, which torch 2.6 and
 that safety off would let any downloaded file run code, so everything but tensors and plain values is dropped instead.
 """
 
-import os
-import pickle
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import torch
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import CheckpointLoader
 from mmseg.registry import HOOKS
 
-from pixel_adapt import InputError
 from pixel_adapt.io.atomic import atomic_path
-
-_ALLOWED = {
-    "collections": {"OrderedDict", "Counter"},
-    "_codecs": {"encode"},
-    "torch._utils": {"_rebuild_tensor", "_rebuild_tensor_v2", "_rebuild_parameter"},
-    "numpy": {"dtype", "ndarray"},
-    "numpy.core.multiarray": {"scalar", "_reconstruct"},
-    "numpy._core.multiarray": {"scalar", "_reconstruct"},
-}
+from pixel_adapt.io.torch_files import read_torch
 
 
-class _Dropped:
-    """Stands for any other class or function in a pickle, and for whatever calling it would give."""
-
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        pass
-
-    __call__ = __setstate__ = __setitem__ = append = extend = __init__
-
-
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        is_storage = module == "torch" and name.isalnum() and name.endswith("Storage")
-        return super().find_class(module, name) if is_storage or name in _ALLOWED.get(module, ()) else _Dropped
-
-
-_PICKLE = SimpleNamespace(
-    __name__=__name__, Unpickler=_Unpickler, load=lambda file, **options: _Unpickler(file, **options).load()
-)
-
-
-def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
-    path = Path(filename).expanduser()
-    if not path.is_file():
-        raise InputError(f"There is no checkpoint at {path}. Check the path.")
-    try:
-        checkpoint = _plain(torch.load(os.fspath(path), map_location, pickle_module=_PICKLE, weights_only=False))
-        # MMEngine runs this entry as Python when it resumes.
-        checkpoint.get("meta", {}).pop("config", None)
-    except Exception as error:  # unpickling a damaged file can raise anything
-        raise InputError(
-            f"{path} cannot be read as a checkpoint ({type(error).__name__}). Give a whole .pth file."
-        ) from error
+def read_checkpoint(filename: str | Path, map_location: Any = None) -> dict[str, Any]:
+    """Always onto the CPU. Loading a state dict moves its tensors to where the model is."""
+    checkpoint = _plain(read_torch(Path(filename).expanduser()))
+    # MMEngine runs this entry as Python when it resumes.
+    if isinstance(checkpoint.get("meta"), dict):
+        checkpoint["meta"].pop("config", None)
     return checkpoint
 
 
 def _plain(value: Any) -> Any:
-    """The same data without dropped objects and log buffers, and with NumPy values as Python's."""
+    """The same data without log buffers, and with NumPy values as Python's."""
     if isinstance(value, dict):
         for key, item in list(value.items()):
             value[key] = {} if key == "log_scalars" else _plain(item)
         return value
     if type(value) in (list, tuple):
         return type(value)(map(_plain, value))
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return None if isinstance(value, _Dropped) or value is _Dropped else value
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 @HOOKS.register_module()
 class SafeCheckpointHook(Hook):
-    """Reads local checkpoints with `read_checkpoint`, and saves ones that plain `torch.load` accepts."""
+    """Load MMEngine's checkpoints on any PyTorch, without running code from the file.
+
+    Local files keep their tensors and plain values, and lose all other objects. The checkpoints that the Runner saves
+    can be read by ``torch.load(path, weights_only=True)``. ``train-seg`` adds this hook by itself.
+
+    Example:
+        >>> custom_hooks = [dict(type="SafeCheckpointHook")]
+        >>> checkpoint = {"meta": {"best": np.float64(0.5)}, "message_hub": {}}
+        >>> HOOKS.build(custom_hooks[0]).before_save_checkpoint(None, checkpoint)
+        >>> type(checkpoint["meta"]["best"])
+        <class 'float'>
+    """
 
     def before_run(self, runner: Runner) -> None:
         CheckpointLoader.register_scheme("", read_checkpoint, force=True)

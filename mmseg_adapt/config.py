@@ -1,15 +1,19 @@
 """Loading a config, and its `adapt` section. docs/mmsegmentation.md describes each key."""
 
 import difflib
-import inspect
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.runner import Runner
+from mmengine.utils import import_modules_from_strings
 
+from mmseg_adapt.config_history import ConfigHistory
+from mmseg_adapt.config_keys import DEFAULT_HOOKS, USED_KEYS
+from mmseg_adapt.data_settings import effective_pipeline, resolve_data
+from mmseg_adapt.heads import heads_by_key
 from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.experiments.runs.folder import SETTINGS_NAME
 from pixel_adapt.experiments.runs.scenario import Scenario
 from pixel_adapt.io.shipped_configs import SHIPPED, find_config
 
@@ -28,28 +32,83 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "source": {"train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
 }
-RUNNER_KEYS = ("adapt", *inspect.signature(Runner).parameters)
+# Under this key a loaded config lists the heads whose class count the user has changed.
+CHOSEN_HEADS = "heads_with_chosen_num_classes"
 
 
 def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
-    """A config with no `model` is laid over base_clouds.py, so that a user's file needs no path to ours."""
-    path = find_config(name, ".py")
+    """Load a config by its path or shipped name, with the command line's dotted `options` over it.
+
+    A config with no `model` is laid over base_clouds.py, so that a user's file needs no path to ours. The result holds
+    the pipelines that are in effect as `train_pipeline` and `test_pipeline`, and all datasets under `adapt`.
+    """
+    path, history = find_config(name, ".py"), ConfigHistory()
+    cfg = _read(path, history)
+    inherited = len(history)
+    history.add(cfg)
+    _merge_options(cfg, history, options or {})
+    cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
+    history.add(cfg)
+    # The config that a run stored says what ran, whichever release wrote it.
+    if options is not None or not (path.name == "config.py" and path.with_name(SETTINGS_NAME).exists()):
+        resolve_data(cfg, history)
+    counts = {key: f"{key}.num_classes" for key, _ in heads_by_key(cfg.model)}
+    cfg[CHOSEN_HEADS] = [head for head, key in counts.items() if history.set_in(key) >= max(inherited, 1)]
+    _fill_in(cfg, path)
+    return cfg
+
+
+def _read(path: Path, history: ConfigHistory) -> Config:
+    """The history gets all that the file inherits."""
     try:
-        cfg = Config.fromfile(str(path))
+        cfg = own = Config.fromfile(str(path))
+        if "model" not in own:
+            cfg = Config.fromfile(str(SHIPPED / "base_clouds.py"))
+            history.add(cfg)
+        history.add_bases(own)
     except Exception as error:  # a config is a program
         raise InputError(f"{path} cannot be loaded ({type(error).__name__}: {error}). Correct it.") from error
-    if "model" not in cfg:
-        own, cfg = cfg, Config.fromfile(str(SHIPPED / "base_clouds.py"))
-        _check_spelling(own, [*cfg, *RUNNER_KEYS], path)
-        cfg.merge_from_dict(own.to_dict())
-    for key in (key.split(".")[0] for key in options or {}):
-        if key not in (*cfg, *RUNNER_KEYS):
-            raise unknown_name("key in --cfg-options:", key, [*cfg, *RUNNER_KEYS])
-    cfg.merge_from_dict(dict(options or {}))
-    cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
-    cfg.adapt.source.train = cfg.adapt.source.train or (cfg.get("train_dataloader") or {}).get("dataset")
-    cfg.work_dir = str(cfg.get("work_dir") or f"output/{path.stem}")
+    if cfg is not own:
+        _check_spelling(own, [*cfg, *USED_KEYS], path)
+        _merge(cfg, own.to_dict(), str(path))
     return cfg
+
+
+def _merge_options(cfg: Config, history: ConfigHistory, options: Mapping[str, Any]) -> None:
+    known = [*USED_KEYS, "custom_imports"]
+    for key in options:
+        section = key.partition(".")[0]
+        if section not in known and section in cfg:
+            raise InputError(
+                f"{section} is only a variable of the config, so {key} would change nothing. Set the key that uses "
+                "it, such as optim_wrapper.optimizer.lr or train_dataloader.dataset.data_root."
+            )
+        if section not in known:
+            raise unknown_name("key in --cfg-options:", section, known)
+    for split in ("train", "test"):
+        if any(key.startswith(f"{split}_pipeline.") for key in options):
+            cfg[f"{split}_pipeline"] = effective_pipeline(cfg, history, split)
+    _merge(cfg, options, "--cfg-options")
+    if any(key.startswith("custom_imports") for key in options):
+        import_modules_from_strings(**cfg.custom_imports)
+
+
+def _merge(cfg: Config, values: Mapping[str, Any], origin: str) -> None:
+    try:
+        cfg.merge_from_dict(dict(values))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{origin}: {error}") from error
+
+
+def _fill_in(cfg: Config, path: Path) -> None:
+    cfg.work_dir = str(cfg.get("work_dir") or f"output/{path.stem}")
+    cfg.default_scope = cfg.get("default_scope") or "mmseg"
+    if cfg.get("data_preprocessor"):
+        # As the Runner does. Scoring and predicting build the model without a Runner.
+        cfg.model.setdefault("data_preprocessor", cfg.data_preprocessor)
+    if hooks := cfg.get("default_hooks"):
+        # The Runner takes None only for its own hooks, although MMSegmentation's bases add another.
+        cfg.default_hooks = {name: hook for name, hook in hooks.items() if hook or name in DEFAULT_HOOKS}
 
 
 def checked_scenario(cfg: Config) -> Scenario:

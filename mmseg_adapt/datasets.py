@@ -17,14 +17,39 @@ from pixel_adapt.io.masks import pair_with_masks
 from pixel_adapt.synthetic.skies.render import VISIBLE_DEPTH, write_skies
 
 BINARY, THIN_THICK = ("sky", "cloud"), ("sky", "thin cloud", "thick cloud")
+_STOCK_FILE_KEYS = ("ann_file", "data_prefix", "img_suffix", "seg_map_suffix", "backend_args")
 
 
 @DATASETS.register_module()
 class MaskFolderDataset(BaseSegDataset):
-    """Images, and masks of the same stems. Its pipeline's stock readers are replaced by ours.
+    """A folder of images, and a folder of masks with the same file stems.
 
-    `label_values` maps a stored value to a class number, or to 255 to ignore it. Without it, the masks must have
-    only one sensible reading. `match` holds shell patterns that choose images by name.
+    In its pipeline, LoadUprightImage and LoadClassMask replace the stock readers, which take a 0/255 mask for one class
+    and "ignore". A LoadImageFromFile with options that ours lacks, such as another ``color_type``, stays.
+
+    Args:
+        images: The folder of images.
+        masks: The folder of masks.
+        data_root: Where relative folders start.
+        classes: The class names. The default is those of ``metainfo``, or else sky and cloud.
+        label_values: From a stored value to a class number, or to 255 to ignore it. Without it, the masks must have
+            only one sensible reading.
+        match: Shell patterns that choose images by name.
+        pipeline: The transforms.
+        **kwargs: Arguments of BaseSegDataset, except those that find files or change labels.
+
+    Raises:
+        InputError: If an image has no mask, or the masks' values do not fit the classes.
+
+    Example:
+        >>> import tempfile, numpy as np
+        >>> from pixel_adapt.io.images import write_png
+        >>> with tempfile.TemporaryDirectory() as root:
+        ...     write_png(Path(root, "images/a.png"), np.zeros((1, 3, 3), np.uint8))
+        ...     write_png(Path(root, "masks/a.png"), np.array([[0, 255, 255]], np.uint8))
+        ...     dataset = MaskFolderDataset("images", "masks", root, pipeline=[dict(type="LoadAnnotations")])
+        ...     dataset[0]["gt_seg_map"].tolist()
+        [[0, 1, 1]]
     """
 
     def __init__(
@@ -32,13 +57,22 @@ class MaskFolderDataset(BaseSegDataset):
         images: str | Path,
         masks: str | Path,
         data_root: str | Path = "",
-        classes: Sequence[str] = BINARY,
+        classes: Sequence[str] | None = None,
         label_values: Mapping[int, int] | None = None,
         match: Sequence[str] = (),
         pipeline: Pipeline = (),
         **kwargs: Any,
     ) -> None:
-        image_dir, mask_dir = (Path(data_root).expanduser() / Path(name).expanduser() for name in (images, masks))
+        if unused := [key for key in _STOCK_FILE_KEYS if kwargs.get(key)]:
+            raise InputError(
+                f"{type(self).__name__} finds its files itself, and cannot use {unused[0]}. Remove that, or add "
+                "_delete_=True if it is inherited."
+            )
+        metainfo = dict(kwargs.pop("metainfo", None) or {})
+        classes = classes or metainfo.get("classes", BINARY)
+        if len(metainfo.setdefault("classes", tuple(classes))) != len(classes):
+            raise InputError(f"metainfo names {list(metainfo['classes'])}, but the classes are {list(classes)}.")
+        image_dir, mask_dir = (Path(data_root or "").expanduser() / Path(name).expanduser() for name in (images, masks))
         chosen = matching(find_images(image_dir, "The image folder"), match, "match")
         self.pairs, self.location = pair_with_masks(chosen, image_dir, mask_dir), str(image_dir)
         values = {int(stored): number for stored, number in (label_values or {}).items()}
@@ -47,7 +81,6 @@ class MaskFolderDataset(BaseSegDataset):
         self.label_values = values or infer_label_values([mask for _, mask in self.pairs], len(classes))
         if kwargs.pop("reduce_zero_label", False):
             raise InputError("reduce_zero_label would drop the first class. Remove it, and use label_values.")
-        metainfo = {"classes": tuple(classes)} | kwargs.pop("metainfo", {})
         super().__init__(metainfo=metainfo, pipeline=with_our_readers(pipeline), **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
@@ -59,7 +92,23 @@ class MaskFolderDataset(BaseSegDataset):
 
 @DATASETS.register_module()
 class HYTADataset(MaskFolderDataset):
-    """`images/` with `2GT/` or, for thin and thick cloud, `3GT/`."""
+    """HYTA's sky photos: ``images/``, with the masks in ``2GT/`` or ``3GT/``.
+
+    Args:
+        data_root: The dataset's folder.
+        thin_thick: Read the three classes of ``3GT/``: sky, thin cloud and thick cloud.
+        **kwargs: ``match``, ``pipeline`` and other arguments of MaskFolderDataset.
+
+    Example:
+        >>> import tempfile, numpy as np
+        >>> from pixel_adapt.io.images import write_png
+        >>> with tempfile.TemporaryDirectory() as root:
+        ...     write_png(Path(root, "images/a.png"), np.zeros((1, 3, 3), np.uint8))
+        ...     write_png(Path(root, "3GT/a_3GT.png"), np.array([[0, 126, 255]], np.uint8))
+        ...     dataset = HYTADataset(root, thin_thick=True, pipeline=[dict(type="LoadAnnotations")])
+        ...     dataset[0]["gt_seg_map"].tolist()
+        [[0, 1, 2]]
+    """
 
     def __init__(self, data_root: str, thin_thick: bool = False, **kwargs: Any) -> None:
         if thin_thick:
@@ -70,7 +119,23 @@ class HYTADataset(MaskFolderDataset):
 
 @DATASETS.register_module()
 class WSISEGDataset(MaskFolderDataset):
-    """`images/` and `annotation/`, in which 0 marks the border and the sun."""
+    """WSISEG's all-sky photos, with the masks in ``annotation/``. The border and the sun, stored as 0, are ignored.
+
+    Args:
+        data_root: The dataset's folder.
+        images: The folder of images inside it.
+        **kwargs: ``match``, ``pipeline`` and other arguments of MaskFolderDataset.
+
+    Example:
+        >>> import tempfile, numpy as np
+        >>> from pixel_adapt.io.images import write_png
+        >>> with tempfile.TemporaryDirectory() as root:
+        ...     write_png(Path(root, "images/a.png"), np.zeros((1, 3, 3), np.uint8))
+        ...     write_png(Path(root, "annotation/a.png"), np.array([[0, 100, 255]], np.uint8))
+        ...     dataset = WSISEGDataset(root, pipeline=[dict(type="LoadAnnotations")])
+        ...     dataset[0]["gt_seg_map"].tolist()
+        [[255, 0, 1]]
+    """
 
     def __init__(self, data_root: str, images: str = "images", **kwargs: Any) -> None:
         super().__init__(images, "annotation", data_root, BINARY, {0: IGNORE, 100: 0, 255: 1}, **kwargs)
@@ -78,7 +143,22 @@ class WSISEGDataset(MaskFolderDataset):
 
 @DATASETS.register_module()
 class SWIMSEGDataset(MaskFolderDataset):
-    """`images/0001.png` and `GTmaps/0001_GT.png`, with cloud in white."""
+    """SWIMSEG's sky patches: ``images/0001.png`` and ``GTmaps/0001_GT.png``, with cloud in white.
+
+    Args:
+        data_root: The dataset's folder.
+        **kwargs: ``match``, ``pipeline`` and other arguments of MaskFolderDataset.
+
+    Example:
+        >>> import tempfile, numpy as np
+        >>> from pixel_adapt.io.images import write_png
+        >>> with tempfile.TemporaryDirectory() as root:
+        ...     write_png(Path(root, "images/a.png"), np.zeros((1, 3, 3), np.uint8))
+        ...     write_png(Path(root, "GTmaps/a_GT.png"), np.array([[0, 255, 0]], np.uint8))
+        ...     dataset = SWIMSEGDataset(root, pipeline=[dict(type="LoadAnnotations")])
+        ...     dataset[0]["gt_seg_map"].tolist()
+        [[0, 1, 0]]
+    """
 
     def __init__(self, data_root: str, **kwargs: Any) -> None:
         super().__init__("images", "GTmaps", data_root, BINARY, **kwargs)
@@ -86,7 +166,24 @@ class SWIMSEGDataset(MaskFolderDataset):
 
 @DATASETS.register_module()
 class SyntheticSkyDataset(MaskFolderDataset):
-    """Skies that are rendered once and kept in the cache. Different seeds share no scene."""
+    """Rendered skies with exact masks. They are rendered once and kept in the cache.
+
+    Args:
+        count: The number of images.
+        size: Their side in pixels.
+        view: ``"perspective"``, or ``"all-sky"`` for a fisheye whose border is ignored.
+        seed: Different seeds share no scene.
+        thin_thick: Use three classes: sky, thin cloud and thick cloud.
+        visible_depth: The optical depth from which a pixel counts as cloud.
+        **kwargs: ``match``, ``pipeline`` and other arguments of MaskFolderDataset.
+
+    Example:
+        >>> import os, tempfile, unittest.mock
+        >>> with tempfile.TemporaryDirectory() as cache, unittest.mock.patch.dict(os.environ, PIXEL_ADAPT_CACHE=cache):
+        ...     dataset = SyntheticSkyDataset(count=2, size=32)
+        >>> len(dataset), dataset.metainfo["classes"]
+        (2, ('sky', 'cloud'))
+    """
 
     def __init__(
         self,

@@ -1,7 +1,8 @@
-"""Hooks for adapting on the device, previews, progress and resuming."""
+"""Hooks for previews, progress and resuming."""
 
 from contextlib import ExitStack
 from itertools import chain, repeat
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,24 @@ from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
 from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.io.digests import digest
 from pixel_adapt.io.pictures import save_preview
 from pixel_adapt.runtime import console
 
 
 @HOOKS.register_module()
 class PreviewHook(Hook):
-    """Saves the first images of the very batch that the network is fed, with their labels, in `previews/`."""
+    """Save the first images of the batch that the network is fed, with their labels, in ``work_dir/previews``.
+
+    Args:
+        interval: Iterations between previews. 0 saves none.
+        count: How many images of the batch are saved.
+
+    Example:
+        >>> custom_hooks = [dict(type="PreviewHook", interval=500)]
+        >>> HOOKS.build(custom_hooks[0]).interval
+        500
+    """
 
     def __init__(self, interval: int = 1000, count: int = 4) -> None:
         self.interval, self.count = interval, count
@@ -37,6 +49,22 @@ class PreviewHook(Hook):
 
 @HOOKS.register_module()
 class ProgressHook(Hook):
+    """Show training progress and validation scores, inside a pixel-adapt command. Elsewhere it prints nothing.
+
+    Args:
+        title: The text beside the progress bar.
+
+    Example:
+        >>> import contextlib, sys
+        >>> from types import SimpleNamespace
+        >>> hook = HOOKS.build(dict(type="ProgressHook", title="Training"))
+        >>> console.set_visible(True)
+        >>> with contextlib.redirect_stderr(sys.stdout):
+        ...     hook.after_val_epoch(SimpleNamespace(iter=500), {"mIoU": 81.23})
+        Iteration 500: mIoU 81.2
+        >>> console.set_visible(False)
+    """
+
     def __init__(self, title: str) -> None:
         self._title, self._bar = title, ExitStack()
 
@@ -44,13 +72,12 @@ class ProgressHook(Hook):
         self._advance = self._bar.enter_context(console.progress(self._title, runner.max_iters, runner.iter))
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
-        loss = float(outputs["loss"].detach())
-        if not np.isfinite(loss):
-            raise FloatingPointError
-        self._advance(f"loss {loss:.2f}")
+        self._advance(f"loss {float(outputs['loss'].detach()):.2f}")
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
-        console.say(f"Iteration {runner.iter}: mIoU {metrics['mIoU']:.1f}")
+        shown = {name: value for name, value in metrics.items() if name == "mIoU" or "mIoU" not in metrics}
+        figures = [f"{name} {value:.1f}" for name, value in shown.items() if isinstance(value, Real)]
+        console.say(f"Iteration {runner.iter}: {', '.join(figures)}")
 
     def close(self) -> None:
         """For the caller, since MMEngine calls no hook after a crash."""
@@ -59,21 +86,43 @@ class ProgressHook(Hook):
 
 @HOOKS.register_module()
 class QuickResumeHook(Hook):
-    """Resumes on today's schedule, and without loading, adapting and discarding every earlier batch.
+    """Resume on the config's present schedule, and without loading and adapting every earlier batch again.
 
-    The run's seed must differ from the checkpoint's, or training would see its first batches again.
+    The weights, the optimizer's moments, the loss scaler and averaged weights come from the checkpoint. If
+    ``param_scheduler`` or ``max_iters`` has changed, the learning rate is the one that the new schedule has at that
+    iteration. Give the resumed run another seed, or it sees its first batches again. It needs an
+    ``IterBasedTrainLoop``. ``train-seg`` adds this hook by itself.
+
+    Example:
+        >>> custom_hooks = [dict(type="QuickResumeHook")]
+        >>> "after_load_checkpoint" in HOOKS.build(custom_hooks[0]).get_triggered_stages()
+        True
     """
 
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        checkpoint["meta"]["schedule"] = _schedule_digest(runner)
+
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        if not runner._resume:
+            return
         checkpoint["meta"].pop("seed", None)
-        # A stored schedule ends at the earlier max_iters, often at a learning rate of 0 that would then stay.
+        # Only a scheduler that follows validation scores has a state that stepping cannot rebuild.
+        follows_scores = any(getattr(one, "need_val_args", False) for one in runner.param_schedulers or [])
+        if follows_scores and checkpoint["meta"].get("schedule") == _schedule_digest(runner):
+            return
         checkpoint.pop("param_schedulers", None)
         for scheduler in (runner.param_schedulers or []) * checkpoint["meta"]["iter"]:
             if not scheduler.by_epoch:
                 scheduler.step()
         if "optimizer" in checkpoint:
             checkpoint["optimizer"] |= {k: v for k, v in runner.optim_wrapper.state_dict().items() if "param" in k}
+        else:
+            console.warn("The checkpoint has no optimizer state, as save_optimizer was off. The optimizer starts anew.")
 
     def before_train(self, runner: Runner) -> None:
         loop = runner.train_loop
         loop.dataloader_iterator = chain(repeat(None, runner.iter), loop.dataloader_iterator)
+
+
+def _schedule_digest(runner: Runner) -> str:
+    return digest(repr([runner.cfg.get("param_scheduler"), runner.max_iters]))

@@ -1,7 +1,9 @@
 """Building a config's segmentor with a file's weights, and scoring it."""
 
 import copy
+import math
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +11,22 @@ import torch
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.device import get_device
-from mmengine.dist import all_gather_object, get_rank, get_world_size
+from mmengine.dist import get_rank, get_world_size
+from mmengine.evaluator import Evaluator
 from mmengine.model import revert_sync_batchnorm
+from mmengine.runner import autocast
 from mmseg.registry import DATASETS, MODELS
 
 from mmseg_adapt.checkpoints import read_checkpoint
+from mmseg_adapt.config_history import lookup
 from mmseg_adapt.metric import ClassScoresMetric
-from mmseg_adapt.pipelines import with_adapter
+from mmseg_adapt.pipelines import Pipeline, with_adapter, with_full_size_labels
 from mmseg_adapt.plan import Dataset
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.runtime import console
-
-
-def with_class_count(model: Mapping[str, Any], count: int) -> dict[str, Any]:
-    model = copy.deepcopy(dict(model))
-    for heads in (model.get("decode_head"), model.get("auxiliary_head")):
-        for head in heads if isinstance(heads, list) else filter(None, [heads]):
-            head["num_classes"] = count
-    return model
+from pixel_adapt.runtime.distributed import all_gather
 
 
 def load_model(cfg: Config, path: Path, needed: tuple[str, ...] = ("backbone.", "neck.", "decode_head.")) -> Any:
@@ -50,16 +48,23 @@ def score_model(cfg: Config, model: Any, tests: Mapping[str, TestSet[Dataset]], 
     """Scores by role. Every rank must call it, and takes its share of the images."""
     scores = {}
     for role, test in tests.items():
-        dataset = DATASETS.build(test_dataset(cfg, test))
+        dataset = DATASETS.build(test_dataset(test, cfg.test_pipeline))
         metric, own = ClassScoresMetric(), range(get_rank(), len(dataset), get_world_size())
-        metric.dataset_meta = dataset.metainfo
+        evaluator = Evaluator(copy.deepcopy(cfg.get("test_evaluator") or []))
+        metric.dataset_meta = evaluator.dataset_meta = dataset.metainfo
         for index in console.track(own, f"Scoring {title} on {role} images", len(own)):
-            with torch.no_grad():
-                metric.process(None, [sample.to_dict() for sample in model.test_step(pseudo_collate([dataset[index]]))])
-        parts = all_gather_object(metric.results)
+            batch = pseudo_collate([dataset[index]])
+            with torch.no_grad(), autocast(enabled=bool(lookup(cfg, "test_cfg.fp16"))):
+                samples = [sample.to_dict() for sample in model.test_step(batch)]
+            metric.process(batch, samples)
+            evaluator.process(samples, batch)
+        parts = all_gather(metric.results)
         scores[role] = metric.scores([parts[n % len(parts)][n // len(parts)] for n in range(len(dataset))])
+        if figures := evaluator.evaluate(len(dataset)):
+            numbers = {name: float(value) for name, value in figures.items() if isinstance(value, Real)}
+            scores[role]["test_evaluator"] = {name: value for name, value in numbers.items() if math.isfinite(value)}
     return scores
 
 
-def test_dataset(cfg: Config, test: TestSet[Dataset]) -> dict[str, Any]:
-    return test.dataset.with_pipeline(with_adapter(cfg.test_pipeline, test.distortion, seed_by_name=True))
+def test_dataset(test: TestSet[Dataset], pipeline: Pipeline) -> dict[str, Any]:
+    return test.dataset.with_pipeline(with_adapter(with_full_size_labels(pipeline), test.distortion, seed_by_name=True))

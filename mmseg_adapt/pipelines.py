@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pixel_adapt.errors import InputError
+
 Pipeline = Sequence[Any]
 
-# The stock readers take a 0/255 mask for "background and ignore", and clip or misread other files.
-_READERS = {"LoadImageFromFile": "LoadUprightImage", "LoadAnnotations": "LoadClassMask"}
+# The stock readers' options under which ours give what was asked for
+_READER_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "color_type": ("color",),
+    "imdecode_backend": (None, "cv2", "pillow"),
+    "backend_args": (None, {"backend": "local"}),
+    "file_client_args": (None, {"backend": "disk"}),
+    "ignore_empty": (False,),
+    "reduce_zero_label": (None, False),
+    "to_float32": (False, True),
+}
 _MASK_READERS = ("LoadAnnotations", "LoadClassMask")
 _RESIZES = ("Resize", "RandomResize", "RandomChoiceResize")
 
@@ -17,15 +27,38 @@ def step_name(step: Any) -> str:
 
 
 def with_our_readers(pipeline: Pipeline) -> list[Any]:
-    return [
-        {"type": f"mmseg.{_READERS[step_name(step)]}"} if step_name(step) in _READERS else step for step in pipeline
-    ]
+    """The stock readers take a 0/255 mask for "background and ignore", and clip or misread other files."""
+    return [_our_reader(step) if isinstance(step, dict) else step for step in pipeline]
+
+
+def _our_reader(step: dict[str, Any]) -> dict[str, Any]:
+    special = [key for key in step if key not in ("type", "_scope_") and step[key] not in _READER_OPTIONS.get(key, ())]
+    if step_name(step) == "LoadImageFromFile" and not special:
+        return {"type": "mmseg.LoadUprightImage", "to_float32": step.get("to_float32", False)}
+    if step_name(step) != "LoadAnnotations":
+        return step
+    if special:
+        raise InputError(
+            f"This dataset reads local masks through its label_values, so LoadAnnotations cannot take {special[0]}. "
+            "Remove that option."
+        )
+    return {"type": "mmseg.LoadClassMask"}
+
+
+def with_full_size_labels(pipeline: Pipeline) -> list[Any]:
+    """Loads the mask after a resize that would follow. A prediction is scored at its image's original size."""
+    steps = list(pipeline)
+    for at in range(len(steps) - 1):
+        if step_name(steps[at]) in _MASK_READERS and "Resize" in step_name(steps[at + 1]):
+            steps[at], steps[at + 1] = steps[at + 1], steps[at]
+    return steps
 
 
 def with_adapter(pipeline: Pipeline, spec: str, **options: Any) -> list[Any]:
-    """The pipeline with the adapter right after its first step, which loads the image."""
+    """The pipeline with the adapter right after the step that loads the image."""
     adapt = [{"type": "PixelAdapt", "adapter": spec, **options}] if spec not in ("", "identity") else []
-    return [*pipeline[:1], *adapt, *pipeline[1:]]
+    loaded = 2 if step_name(pipeline[0]) in _MASK_READERS else 1
+    return [*pipeline[:loaded], *adapt, *pipeline[loaded:]]
 
 
 def with_training_adapter(pipeline: Pipeline, spec: str, **options: Any) -> list[Any]:

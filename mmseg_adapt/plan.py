@@ -10,11 +10,13 @@ from mmengine.config import Config
 from mmseg.registry import DATASETS
 
 from mmseg_adapt.config import checked_scenario
-from mmseg_adapt.datasets import MaskFolderDataset
-from mmseg_adapt.pipelines import Pipeline
+from mmseg_adapt.config_history import comparable, lookup
+from mmseg_adapt.data_settings import TEST, TRAIN, VAL
+from mmseg_adapt.datasets import MaskFolderDataset, SyntheticSkyDataset
+from mmseg_adapt.pipelines import Pipeline, with_our_readers
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.fit_once import fit_once
-from pixel_adapt.experiments.runs.plan import Plan, content_digest, test_sets
+from pixel_adapt.experiments.runs.plan import Plan, TestSet, content_digest, test_sets
 from pixel_adapt.io.class_masks import MaskFiles
 from pixel_adapt.io.digests import digest
 from pixel_adapt.io.image_sets import find_images, matching
@@ -27,14 +29,18 @@ class Dataset:
     def __init__(self, settings: Any, key: str, root: str) -> None:
         if not isinstance(settings, Mapping):
             raise InputError(f"{key} must be a dataset, such as dict(images='frames', masks='labels').")
-        self.settings = {"type": "MaskFolderDataset"} | {k: v for k, v in settings.items() if k != "pipeline"}
-        if (kind := DATASETS.get(self.settings["type"])) is None:
-            raise unknown_name(f"{key}.type", self.settings["type"], DATASETS.module_dict)
-        if root and self.settings["type"] != "SyntheticSkyDataset":
-            self.settings["data_root"] = str(Path(root).expanduser() / self.settings.get("data_root", ""))
+        own = {name: value for name, value in settings.items() if name not in ("pipeline", "_delete_")}
+        self.settings = {"type": "MaskFolderDataset"} | own
+        name = self.settings["type"]
+        if (kind := DATASETS.get(name) if isinstance(name, str) else name) is None:
+            raise unknown_name(f"{key}.type", name, DATASETS.module_dict)
+        if "dataset" in own or "datasets" in own:
+            raise InputError(f"{key}: this tool cannot train through a wrapper such as {name}. Name one dataset.")
+        if root and kind is not SyntheticSkyDataset:
+            self.settings["data_root"] = str(Path(root).expanduser() / (self.settings.get("data_root") or ""))
         try:
-            built = kind(**{name: value for name, value in self.settings.items() if name != "type"})
-        except (InputError, TypeError, OSError, AssertionError) as error:
+            built = DATASETS.build(self.settings)
+        except (ValueError, TypeError, OSError, AssertionError) as error:
             raise InputError(f"{key}: {error}") from error
         self._samples = [built.get_data_info(index) for index in range(len(built))]
         self.classes = list(built.metainfo["classes"])
@@ -46,6 +52,8 @@ class Dataset:
             self.settings |= {"label_values": built.label_values} if kind is MaskFolderDataset else {}
         if not self.paths:
             raise InputError(f"{key} holds no images. Check its folders and file suffixes.")
+        if not all(sample.get("seg_map_path") for sample in self._samples):
+            raise InputError(f"{key} has no masks. Set its data_prefix.seg_map_path.")
         self.location = built.location if self.masks else str(self.paths[0].parent)
         if not self.masks:
             self._refuse_black_and_white(key)
@@ -59,7 +67,7 @@ class Dataset:
         return digest([self.classes, content_digest(self._samples, parts)])
 
     def with_pipeline(self, pipeline: Pipeline) -> dict[str, Any]:
-        return self.settings | {"pipeline": list(pipeline)}
+        return self.settings | {"pipeline": with_our_readers(pipeline) if self.masks else list(pipeline)}
 
     def _refuse_black_and_white(self, key: str) -> None:
         masks = (read_mask(Path(sample["seg_map_path"]))[0] for sample in self._samples[:: len(self.paths) // 50 + 1])
@@ -75,8 +83,12 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
     scenario, adapt = checked_scenario(cfg), cfg.adapt
 
     def dataset(side: str, name: str) -> Dataset | None:
-        settings = adapt[side][name]
-        return Dataset(settings, f"adapt.{side}.{name}", adapt.data_root) if settings else None
+        if not (settings := adapt[side][name]):
+            return None
+        # A message names the place where the user wrote the dataset.
+        loaders = {"train": [TRAIN], "test": [VAL, TEST]}.get(name, [])
+        keys = [key for key in loaders if comparable(lookup(cfg, key)) == comparable(settings)]
+        return Dataset(settings, " and ".join(keys) or f"adapt.{side}.{name}", adapt.data_root)
 
     unlabeled = []
     if scenario.needs_fit and scenario.has_target_images:
@@ -89,11 +101,24 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
     if source is None:
         raise InputError("There is no training set. Set adapt.source.train, such as dict(type='SyntheticSkyDataset').")
     for other in filter(None, (real, train, clean)):
-        if other.classes != source.classes:
-            raise InputError(
-                f"{other.location} has the classes {other.classes}, and the source {source.classes}. Make them equal."
-            )
+        _check_classes(other, source)
     return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
+
+
+def validation_set(cfg: Config, plan: Plan[Dataset]) -> TestSet[Dataset] | None:
+    """What is scored during training: the set of `val_dataloader` as the target camera shows it, or a test set."""
+    if not (settings := lookup(cfg, VAL)):
+        return next(iter(plan.tests.values()), None)
+    dataset = Dataset(settings, VAL, cfg.adapt.data_root)
+    _check_classes(dataset, plan.source)
+    return TestSet(dataset, "validation images", checked_scenario(cfg).distortion)
+
+
+def _check_classes(dataset: Dataset, source: Dataset) -> None:
+    if dataset.classes != source.classes:
+        raise InputError(
+            f"{dataset.location} has the classes {dataset.classes}, and the source {source.classes}. Make them equal."
+        )
 
 
 def valid_region_file(cfg: Config) -> Path | None:
@@ -103,7 +128,7 @@ def valid_region_file(cfg: Config) -> Path | None:
 def fit_adapter(cfg: Config, plan: Plan[Dataset]) -> Path:
     """The adapter file for the plan's unlabelled images, fitted now unless the cache has it."""
     scenario, source = checked_scenario(cfg), plan.source
-    seed = cfg.get("randomness", {}).get("seed") or 0
+    seed = lookup(cfg, "randomness.seed") or 0
     method = cfg.adapt.preset, dict(cfg.adapt.settings or {}), cfg.adapt.minutes
     return fit_once(scenario, source.paths, plan.unlabeled, seed, *method, source.masks, valid_region_file(cfg))
 

@@ -6,12 +6,15 @@ from typing import Any
 
 from mmengine.config import Config
 
-from mmseg_adapt.config import RUNNER_KEYS, checked_scenario
-from mmseg_adapt.config_keys import KEYS, VALID_REGION
-from mmseg_adapt.models import load_model, score_model, with_class_count
-from mmseg_adapt.pipelines import step_name
-from mmseg_adapt.plan import fit_adapter, make_plan, valid_region_file
+from mmseg_adapt.checks import check_pipeline, check_settings
+from mmseg_adapt.config import CHOSEN_HEADS, checked_scenario
+from mmseg_adapt.config_history import comparable, lookup
+from mmseg_adapt.config_keys import DEFAULT_HOOKS, KEYS, SCHEDULE_LENGTH, USED_KEYS, VALID_REGION
+from mmseg_adapt.heads import with_class_count
+from mmseg_adapt.models import load_model, score_model, test_dataset
+from mmseg_adapt.plan import fit_adapter, make_plan, valid_region_file, validation_set
 from mmseg_adapt.predict import CONFIG_NAME, REGION_NAME, predict
+from mmseg_adapt.schedules import check_rate_lasts, first_length, stretched
 from mmseg_adapt.trainer import find_resume_point, train
 from pixel_adapt import InputError
 from pixel_adapt.experiments.runs.baseline_cache import baseline_entry, train_once
@@ -23,6 +26,7 @@ from pixel_adapt.io.digests import file_digest
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.masks import read_valid_region
 from pixel_adapt.runtime import console
+from pixel_adapt.runtime.distributed import on_main_process
 
 
 class SegmentationRun(Run):
@@ -33,13 +37,14 @@ class SegmentationRun(Run):
     predict = staticmethod(predict)
 
     def __init__(self, cfg: Config) -> None:
-        _check_training_settings(cfg)
+        check_settings(cfg)
         mask = valid_region_file(cfg)
         self.region = read_valid_region(mask) if mask else None
-        folder, seed = Path(cfg.work_dir).expanduser(), cfg.get("randomness", {}).get("seed")
+        folder, seed = Path(cfg.work_dir).expanduser(), lookup(cfg, "randomness.seed")
         self.set_up(checked_scenario(cfg), make_plan(cfg), folder, seed)
         self.cfg = copy.deepcopy(cfg)
-        self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes))
+        self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes), self.cfg.pop(CHOSEN_HEADS, ()))
+        self.schedule_length = cfg.train_cfg.max_iters
 
     @staticmethod
     def find_weights(cfg: Config) -> Path | None:
@@ -50,13 +55,28 @@ class SegmentationRun(Run):
 
     def config(self) -> dict[str, Any]:
         """Without the config's own variables, which count where they are used."""
-        used, mask = (*RUNNER_KEYS, "train_pipeline", "test_pipeline"), valid_region_file(self.cfg)
-        settings = {key: value for key, value in self.cfg.to_dict().items() if key in used}
+        settings = {key: value for key, value in self.cfg.to_dict().items() if key in USED_KEYS}
+        hooks = settings.get("default_hooks") or {}
+        settings["default_hooks"] = {
+            name: hook or "off" for name, hook in hooks.items() if comparable(hook) != DEFAULT_HOOKS.get(name)
+        }
+        if self._schedule() != self.cfg.get("param_scheduler"):
+            settings[SCHEDULE_LENGTH] = self.schedule_length
+        mask = valid_region_file(self.cfg)
         return settings | {VALID_REGION: mask and file_digest(mask)}
 
     def check_start(self, weights: Path | None) -> None:
+        cfg, watched = self.cfg, validation_set(self.cfg, self.plan)
+        val_pipeline = lookup(cfg, "val_dataloader.dataset.pipeline") or cfg.test_pipeline
+        self.val_set = test_dataset(watched, val_pipeline) if watched else None
+        # A wrong step in a pipeline would else show only after the fit, or after the training.
+        check_pipeline("train_pipeline", self.plan.train.with_pipeline(cfg.train_pipeline))
+        for test in self.plan.tests.values():
+            check_pipeline("test_pipeline", test.dataset.with_pipeline(cfg.test_pipeline))
+        self.schedule_length = first_length(cfg, self.folder)
+        check_rate_lasts(self._schedule(), cfg.train_cfg.max_iters)
         if weights:
-            load_model(self.cfg, weights, needed=("backbone.",))
+            load_model(cfg, weights, needed=("backbone.",))
 
     def fit_adapter(self) -> Path:
         return fit_adapter(self.cfg, self.plan)
@@ -68,14 +88,13 @@ class SegmentationRun(Run):
         return score_model(self.cfg, load_model(self.cfg, weights), self.plan.tests, title)
 
     def train_models(self, spec: str, weights: Path | None) -> None:
-        cfg, scenario, source = self.cfg, self.scenario.name, self.plan.source
+        cfg, scenario, source = copy.deepcopy(self.cfg), self.scenario.name, self.plan.source
         cfg.load_from = weights and str(weights)
+        if (schedule := self._schedule()) != cfg.get("param_scheduler"):
+            console.say(f"The learning rate's decay now ends at iteration {cfg.train_cfg.max_iters}.")
+            cfg.param_scheduler = schedule
         final, baseline = self.folder / FINAL_WEIGHTS, self.folder / BASELINE_WEIGHTS
-        if self.is_main:
-            write_text(self.folder / CONFIG_NAME, cfg.pretty_text)
-            (self.folder / REGION_NAME).unlink(missing_ok=True)
-            if self.region is not None:
-                write_png(self.folder / REGION_NAME, self.region)
+        on_main_process(lambda: self._save_for_predict(cfg))
         is_compared = scenario != "baseline" and cfg.adapt.train_baseline
         entry = baseline_entry(KEYS.deciding_the_weights(self.config()), weights, source)
         if is_compared:
@@ -83,25 +102,19 @@ class SegmentationRun(Run):
                 train_once(
                     entry, lambda work: train(cfg, work, source, "", self.seed, "Training the baseline", None, entry)
                 )
-            if self.is_main:
-                copy_file(entry, baseline)
+            on_main_process(lambda: copy_file(entry, baseline))
         with self.timed("training"):
-            watched = next(iter(self.plan.tests.values()), None)
-            train(cfg, self.folder, self.plan.train, spec, self.seed, f"Training the {scenario} model", watched, final)
-        if scenario == "baseline" and self.is_main and not entry.exists():
-            copy_file(final, entry)
+            title = f"Training the {scenario} model"
+            train(cfg, self.folder, self.plan.train, spec, self.seed, title, self.val_set, final)
+        if scenario == "baseline":
+            on_main_process(lambda: None if entry.exists() else copy_file(final, entry))
         self.finish(final, baseline if is_compared else None)
 
+    def _schedule(self) -> Any:
+        return stretched(self.cfg.get("param_scheduler"), self.schedule_length, self.cfg.train_cfg.max_iters)
 
-def _check_training_settings(cfg: Config) -> None:
-    if missing := [
-        key for key in ("train_pipeline", "test_pipeline", "train_dataloader", "train_cfg") if not cfg.get(key)
-    ]:
-        raise InputError(f"The config lacks {', '.join(missing)}. See base_clouds.py for what it needs.")
-    if cfg.train_cfg.get("type") != "IterBasedTrainLoop" or cfg.train_cfg.get("max_iters", 0) < 1:
-        raise InputError("This tool counts iterations. Set train_cfg=dict(type='IterBasedTrainLoop', max_iters=N).")
-    steps = [step_name(step) for step in cfg.train_pipeline]
-    if "PixelAdapt" in steps:
-        raise InputError("This tool adds PixelAdapt to train_pipeline itself. Remove it there, and set adapt.adapter.")
-    if "PhotoMetricDistortion" in steps and cfg.adapt.scenario == "adapted":
-        console.say("train_pipeline has PhotoMetricDistortion, whose blind jitter can swamp a colour adapter.")
+    def _save_for_predict(self, cfg: Config) -> None:
+        write_text(self.folder / CONFIG_NAME, cfg.pretty_text)
+        (self.folder / REGION_NAME).unlink(missing_ok=True)
+        if self.region is not None:
+            write_png(self.folder / REGION_NAME, self.region)

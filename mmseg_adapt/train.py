@@ -1,36 +1,52 @@
 """The command behind `tools/train_seg.py` and `pixel-adapt train-seg`."""
 
 import argparse
-import json
 from collections.abc import Sequence
+from typing import Any
 
-from mmengine.config import DictAction
+from mmengine.config import Config
 from mmengine.device import get_device
-from mmengine.dist import init_dist, is_main_process
+from mmengine.dist import is_main_process
 
 from mmseg_adapt.config import load_config
+from mmseg_adapt.config_history import lookup
 from mmseg_adapt.host import quiet_host
+from mmseg_adapt.options import AddOptions
 from mmseg_adapt.run import SegmentationRun
+from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.runtime import console
-from pixel_adapt.runtime.distributed import join_torchrun
+from pixel_adapt.runtime.distributed import LAUNCHER_VARIABLES, join_torchrun, set_torchrun_variables
+
+LAUNCHERS = ("none", "pytorch", *LAUNCHER_VARIABLES)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    args = _parser().parse_args(arguments)
     with console.command():
+        args = _parser().parse_args(arguments)
         with quiet_host():
-            _join_processes(args.launcher)
+            cfg = load_config(args.config, args.cfg_options)
+            _join_processes(cfg, args.launcher)
             console.set_visible(is_main_process())
-            cfg = load_config(args.config, args.cfg_options | args.json_options)
-            result = SegmentationRun.main(cfg, [*args.cfg_options, *args.json_options], args.resume, args.eval_only)
+            resume = args.resume or bool(cfg.get("resume"))
+            result = SegmentationRun.main(cfg, args.cfg_options, resume, args.eval_only)
         SegmentationRun.print_results(result)
 
 
-def _join_processes(launcher: str) -> None:
-    """MMEngine's own start-up demands CUDA, and torchrun needs none of it."""
-    if launcher in ("slurm", "mpi"):
-        init_dist(launcher)
-    join_torchrun(get_device() == "cuda")
+def _join_processes(cfg: Config, typed: list[str]) -> None:
+    """MMEngine's own start-up demands CUDA, and sets no LOCAL_RANK under MPI."""
+    if len(set(typed)) > 1:
+        raise InputError(f"--launcher is given twice, as {' and as '.join(typed)}. Give it once.")
+    launcher = typed[0] if typed else cfg.get("launcher") or "none"
+    if launcher not in LAUNCHERS:
+        raise unknown_name("launcher", launcher, LAUNCHERS)
+    settings: dict[str, Any] = {"backend": "nccl", "timeout": None, "port": None}
+    for key, value in (lookup(cfg, "env_cfg.dist_cfg") or {}).items():
+        if key not in settings:
+            raise unknown_name("key in env_cfg.dist_cfg:", key, settings)
+        settings[key] = value
+    if launcher in LAUNCHER_VARIABLES:
+        set_torchrun_variables(launcher, settings["port"])
+    join_torchrun(get_device() == "cuda", settings["backend"], settings["timeout"])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,12 +56,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--eval-only", action="store_true", help="score the run's checkpoint, or a load_from given here"
     )
-    parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={}, metavar="KEY=VALUE")
+    parser.add_argument("--cfg-options", nargs="+", action=AddOptions, default={}, metavar="KEY=VALUE")
     parser.add_argument(
-        "--json-options", type=json.loads, default={}, metavar="JSON", help="the same as one object, for programs"
+        "--json-options",
+        action=AddOptions,
+        dest="cfg_options",
+        metavar="JSON",
+        help="the same as one object, for programs",
     )
     parser.add_argument(
-        "--launcher", choices=("none", "pytorch", "slurm", "mpi"), default="none", help="torchrun is found without it"
+        "--launcher", choices=LAUNCHERS, action="append", default=[], help="torchrun is found without it"
     )
     parser.add_argument("--local_rank", "--local-rank", help=argparse.SUPPRESS)  # torch.distributed.launch adds it
     return parser

@@ -14,6 +14,8 @@ from torch.utils.data import get_worker_info
 
 from mmseg_adapt.pipelines import can_fuse
 from pixel_adapt import Adapter, InputError
+from pixel_adapt.adapters.base import Window
+from pixel_adapt.io.arrays import check_image
 from pixel_adapt.io.class_masks import read_classes
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.image_sets import seed_for_image
@@ -27,9 +29,32 @@ Results = dict[str, Any]
 
 @TRANSFORMS.register_module()
 class PixelAdapt(BaseTransform):
-    """Adapts each image with a new draw. Put it right after loading, before any resize or flip.
+    """Apply an adapter to the image, with new noise in every call. Put it right after the image is loaded.
 
-    Needs `img` (BGR uint8), and `img_path` with `seed_by_name`. Changes `img`.
+    Required Keys:
+
+    - img (BGR; uint8, or floats with the same whole values)
+    - img_path (only with ``seed_by_name``)
+
+    Modified Keys:
+
+    - img
+
+    Args:
+        adapter: An adapter, the path of its file, or a spec such as ``"camera:F"``.
+        seed_by_name: Take the noise from the file's name, so that every run sees the same pixels. For test sets.
+        device: Where a learned generator runs: ``"workers"``, a torch device of the training process, or ``"auto"``,
+            which measures and chooses.
+        clean_share: The share of images that skip the adapter, from 0 to 1.
+
+    Raises:
+        InputError: If the adapter cannot be loaded, or when called with an image that is not 8-bit color.
+
+    Example:
+        >>> transform = TRANSFORMS.build(dict(type="PixelAdapt", adapter="noise:10"))
+        >>> image = transform({"img": np.full((32, 32, 3), 128, np.uint8)})["img"]
+        >>> image.shape, bool(image.std() > 5)
+        ((32, 32, 3), True)
     """
 
     def __init__(
@@ -39,17 +64,19 @@ class PixelAdapt(BaseTransform):
         device: str = "auto",
         clean_share: float = 0,
     ) -> None:
-        """`seed_by_name` is for test sets: every run then sees the same pixels. `device` is where a generator runs.
-
-        `clean_share` of the images skip the adapter.
-        """
         self.adapter, self.seed_by_name = LoaderAdapter(adapter, bgr=True, device=device), seed_by_name
         self.clean_share, self._rank = checked_number("clean_share", clean_share, 0, 1), get_rank()
 
     def transform(self, results: Results) -> Results:
         if not stays_clean(self.clean_share):
-            results["img"] = self.adapter(results["img"], self._seed(results), path=results.get("img_path"))
+            results["img"] = self._adapt(results["img"], self._seed(results), None, results.get("img_path"))
         return results
+
+    def _adapt(self, image: np.ndarray, seed: int, kept: Window | None, path: str | None) -> np.ndarray:
+        # With to_float32, a reader gives the 8-bit levels as floats.
+        if image.dtype.kind == "f" and np.array_equal(levels := image.astype(np.uint8), image):
+            return self.adapter(levels, seed, kept, path).astype(image.dtype)
+        return self.adapter(check_image(image), seed, kept, path)
 
     def _seed(self, results: Results) -> int:
         if self.seed_by_name:
@@ -64,9 +91,43 @@ class PixelAdapt(BaseTransform):
 
 @TRANSFORMS.register_module()
 class PixelAdaptCrop(PixelAdapt):
-    """Gives what PixelAdapt, a resize and RandomCrop give in turn, but adapts only the pixels that the crop keeps.
+    """Give the result of PixelAdapt, a resize and RandomCrop, but adapt only the pixels that the crop keeps.
 
-    Put it after LoadAnnotations. Needs and changes what those three do.
+    Put it after LoadAnnotations.
+
+    Required Keys:
+
+    - img (BGR; uint8, or floats with the same whole values)
+    - gt_seg_map
+    - seg_fields
+
+    Modified Keys:
+
+    - img
+    - img_shape
+    - gt_seg_map
+
+    Added Keys:
+
+    - scale, scale_factor and keep_ratio (only with ``resize``)
+
+    Args:
+        adapter: An adapter, the path of its file, or a spec such as ``"camera:F"``.
+        crop: The config of a RandomCrop.
+        resize: The config of a Resize, RandomResize or RandomChoiceResize, which comes before the crop.
+        device: Where a learned generator runs: ``"workers"``, a torch device of the training process, or ``"auto"``,
+            which measures and chooses.
+        clean_share: The share of images that skip the adapter, from 0 to 1.
+
+    Raises:
+        InputError: If ``crop`` or ``resize`` is another transform, or the adapter cannot be loaded.
+
+    Example:
+        >>> transform = PixelAdaptCrop("noise:10", crop=dict(type="RandomCrop", crop_size=(16, 24)))
+        >>> image, labels = np.full((64, 64, 3), 128, np.uint8), np.zeros((64, 64), np.uint8)
+        >>> results = transform({"img": image, "gt_seg_map": labels, "seg_fields": ["gt_seg_map"]})
+        >>> results["img"].shape, results["gt_seg_map"].shape
+        ((16, 24, 3), (16, 24))
     """
 
     def __init__(
@@ -89,7 +150,7 @@ class PixelAdaptCrop(PixelAdapt):
             results = self.resize(results | {"img": np.zeros(frame.shape[:2], np.uint8)})
         size, box = results["img"].shape[:2], self.crop.crop_bbox(results)
         kept = window_behind((slice(*box[:2]), slice(*box[2:])), size, frame.shape)
-        image = frame if seed is None else self.adapter(frame, seed, kept, results.get("img_path"))
+        image = frame if seed is None else self._adapt(frame, seed, kept, results.get("img_path"))
         if self.resize:
             fixed = getattr(self.resize, "resize", self.resize)
             image = imresize(image, size[::-1], interpolation=fixed.interpolation, backend=fixed.backend)
@@ -100,16 +161,71 @@ class PixelAdaptCrop(PixelAdapt):
 
 @TRANSFORMS.register_module()
 class LoadUprightImage(BaseTransform):
-    """Reads as every pixel-adapt command does. Needs `img_path`. Adds `img` (BGR), `img_shape` and `ori_shape`."""
+    """Read an image as every pixel-adapt command does: as 8-bit color, turned by its EXIF orientation.
+
+    Required Keys:
+
+    - img_path
+
+    Added Keys:
+
+    - img (BGR)
+    - img_shape
+    - ori_shape
+
+    Args:
+        to_float32: Give the levels from 0 to 255 as float32, not as uint8.
+
+    Raises:
+        InputError: When called with a file that is no image.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.NamedTemporaryFile(suffix=".png") as file:
+        ...     _ = cv2.imwrite(file.name, np.full((4, 6), 200, np.uint8))
+        ...     LoadUprightImage()({"img_path": file.name})["img"].shape
+        (4, 6, 3)
+    """
+
+    def __init__(self, to_float32: bool = False) -> None:
+        self.to_float32 = to_float32
 
     def transform(self, results: Results) -> Results:
         image = cv2.cvtColor(read_image(Path(results["img_path"])), cv2.COLOR_RGB2BGR)
+        image = image.astype(np.float32) if self.to_float32 else image
         return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
 
 
 @TRANSFORMS.register_module()
 class LoadClassMask(BaseTransform):
-    """Needs `seg_map_path`, `label_values` and `seg_fields`. Adds `gt_seg_map`."""
+    """Read a mask, and turn its stored values into class numbers.
+
+    Required Keys:
+
+    - seg_map_path
+    - label_values (from a stored value to a class number; MaskFolderDataset adds it)
+    - seg_fields
+    - ori_shape (optional)
+
+    Modified Keys:
+
+    - seg_fields
+
+    Added Keys:
+
+    - gt_seg_map (uint8)
+
+    Raises:
+        InputError: When called with a mask that has another value, or another size than its image.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.NamedTemporaryFile(suffix=".png") as file:
+        ...     _ = cv2.imwrite(file.name, np.array([[0, 255, 255]], np.uint8))
+        ...     sample = {"seg_map_path": file.name, "label_values": {0: 0, 255: 1}, "seg_fields": []}
+        ...     LoadClassMask()(sample)["gt_seg_map"].tolist()
+        [[0, 1, 1]]
+    """
 
     def transform(self, results: Results) -> Results:
         labels = read_classes(Path(results["seg_map_path"]), results["label_values"])

@@ -19,7 +19,7 @@ test_pipeline = [
     dict(type="PackSegInputs"),
 ]
 train_dataloader = dict(batch_size=8, num_workers=4, persistent_workers=True, sampler=dict(type="InfiniteSampler"))
-default_hooks = dict(visualization=None)
+default_hooks = dict(visualization=None)  # it needs a visualizer
 log_processor = dict(by_epoch=False)
 randomness = dict(seed=0)
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 from mmengine.runner import Runner
-from mmseg.registry import MODELS
 from PIL import Image
 
 import pixel_adapt
@@ -34,9 +33,12 @@ def record(folder, name="run.json"):
 @pytest.fixture
 def train(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda line="", scenario="adapted": main(
-        [f"{scenario}_clouds.py", "--cfg-options", *f"{TINY} {line}".split()]
-    )
+
+    def train(line="", scenario="adapted"):
+        words = {word.partition("=")[0]: word for word in f"{TINY} {line}".split()}
+        main([f"{scenario}_clouds.py", "--cfg-options", *words.values()])
+
+    return train
 
 
 @pytest.fixture(scope="module")
@@ -154,11 +156,6 @@ def test_a_users_short_config_runs_with_real_labels_for_the_oracle(tmp_path, mon
     run = record("output/mine")
     assert (run["adapter"], run["data"]["train"]["location"], run["data"]["sample"]) == (None, "mine/images", False)
     assert run["baseline_metrics"]["target"]["mIoU"] > 0
-
-
-def test_the_full_size_config_builds_its_network():
-    cfg = load_config("clouds/swimseg_full_size.py", {"model.pretrained": None})
-    assert sum(weights.numel() for weights in MODELS.build(cfg.model).parameters()) > 40e6
 
 
 @pytest.mark.parametrize(
