@@ -1,7 +1,17 @@
+import gc
+
 import pytest
 from mmengine.registry import init_default_scope
 
 import mmseg_adapt  # noqa: F401
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """MMEngine collects garbage for every dataset that it builds, which is slow with all that the imports hold."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(autouse=True)
