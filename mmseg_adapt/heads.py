@@ -32,8 +32,11 @@ def with_class_count(model: Mapping[str, Any], count: int, chosen: Collection[st
                     f"{key}.num_classes is {before}, but the data has {count} classes. Correct one of them."
                 )
             changed.append(key)
-        if head.get("out_channels") not in (None, count) and (head["out_channels"], count) != (1, 2):
-            raise InputError(f"{key}.out_channels does not fit the data's {count} classes. Set it to None.")
+            # A single output is for two classes. In some heads, other values are a width and not a class count.
+            if head.get("out_channels") == 1 and count != 2:
+                raise InputError(f"{key}.out_channels is 1, but the data has {count} classes. Set it to None.")
+            if head.get("out_channels") == before:
+                head["out_channels"] = count
         head["num_classes"] = count
     if changed:
         console.say(f"The data has {count} classes, so num_classes is now {count} in {', '.join(changed)}.")

@@ -186,6 +186,12 @@ def test_heads_that_learn_boundaries_keep_their_two_classes(count):
     assert [head["num_classes"] for head in (fitted["decode_head"], *fitted["auxiliary_head"])] == [count] * 3 + [2, 2]
 
 
+@pytest.mark.parametrize(("before", "after"), [(19, 2), (1, 1), (256, 256)])
+def test_out_channels_follows_only_if_it_was_the_class_count(before, after):
+    model = {"decode_head": {"type": "FCNHead", "num_classes": 19, "out_channels": before}}
+    assert with_class_count(model, 2)["decode_head"]["out_channels"] == after
+
+
 def test_a_readers_options_are_used(scene, save):
     def read(spec="", **options):
         steps = with_our_readers(with_adapter([{"type": "LoadImageFromFile", **options}], spec))

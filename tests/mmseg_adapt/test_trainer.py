@@ -57,7 +57,7 @@ def test_a_longer_run_stretches_its_decay_and_a_new_schedule_is_used(train, befo
     assert rates_of("") == [1, 3 / 4, 2 / 4, 1 / 4, 0]
     assert rates_of("train_cfg.max_iters=9 --resume") == [3 / 8, 2 / 8, 1 / 8, 0]
     assert rates_of("train_cfg.max_iters=9") == []
-    assert rates_of("train_cfg.max_iters=11 --resume") == [1 / 10, 0]
+    assert rates_of("train_cfg.max_iters=11 resume=True") == [1 / 10, 0]
     assert rates_of("train_cfg.max_iters=13 param_scheduler.0.end=21 --resume") == [9 / 20, 8 / 20]
 
 
