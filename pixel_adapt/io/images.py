@@ -12,6 +12,7 @@ from pillow_heif import register_heif_opener
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.atomic import atomic_path
+from pixel_adapt.io.bit_depth import SENSOR_LEVELS, check_range, read_16_bits, stored_bits
 
 register_heif_opener()
 
@@ -38,6 +39,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 def read_image(path: Path) -> np.ndarray:
     """RGB uint8 H×W×3, turned upright by its EXIF tag, with 16-bit values scaled and alpha dropped."""
     with open_image(path) as image:
+        bits = stored_bits(image)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "F":
             raise InputError(f"{path} holds floating-point pixels of unknown range. Save it with 8 or 16 bits.")
@@ -45,10 +47,16 @@ def read_image(path: Path) -> np.ndarray:
             values = np.asarray(image, np.float32)
             if values.min() < 0 or values.max() > 65535:
                 raise InputError(f"{path} holds signed or 32-bit pixels of unknown range. Save it with 8 or 16 bits.")
-            return np.stack([np.rint(values / 257).astype(np.uint8)] * 3, axis=-1)
+            if bits >= 16:
+                check_range(path, values)
+            step = (2 ** min(bits, 16) - 1) / 255
+            return np.stack([np.rint(values / step).astype(np.uint8)] * 3, axis=-1)
         # Pillow warns about a palette with transparency unless it goes through RGBA.
         opaque = image.convert("RGBA") if image.mode == "P" else image
-        return np.asarray(opaque if opaque.mode == "RGB" else opaque.convert("RGB"))
+        rgb = np.asarray(opaque if opaque.mode == "RGB" else opaque.convert("RGB"))
+        if bits == 16 and rgb.max() <= SENSOR_LEVELS >> 8:
+            check_range(path, read_16_bits(path)[..., :3])
+        return rgb
 
 
 def image_size(path: Path) -> tuple[int, int]:

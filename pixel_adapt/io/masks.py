@@ -5,9 +5,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.io.bit_depth import read_16_bits, stored_bits
 from pixel_adapt.io.image_sets import find_images
 from pixel_adapt.io.images import open_image
 
@@ -19,21 +20,51 @@ def read_mask(path: Path) -> tuple[np.ndarray, bool]:
     """A mask's values as stored (grey levels, palette indices, or 0xRRGGBB colours), and whether it is a JPEG."""
     with open_image(path) as image:
         is_jpeg = image.format in ("JPEG", "MPO")
-        ImageOps.exif_transpose(image, in_place=True)
-        by_gray_level = is_jpeg or image.mode == "1" or (image.mode == "P" and _shows_gray_levels(image))
-        values = np.asarray(image.convert("L") if by_gray_level else image).astype(np.int32)
+        is_deep_color = stored_bits(image) == 16 and len(image.getbands()) > 1
+        values = _upright_16_bits(path, image) if is_deep_color else _upright(image, is_jpeg)
+    if values.dtype.kind == "f" and not (values % 1 == 0).all():
+        raise InputError(f"{path} holds fractions, which name no class or instance. Export it with whole numbers.")
+    values = values.astype(np.int32)
     if values.ndim == 2:
         return values, is_jpeg
     if values.shape[2] in (2, 4):
         values = _without_alpha(values[..., :-1], values[..., -1])
     if (values == values[..., :1]).all():
         return values[..., 0], is_jpeg
+    if is_deep_color and values.max() > 255:
+        values = _as_8_bit_colors(values, path)
     return values[..., 0] << 16 | values[..., 1] << 8 | values[..., 2], is_jpeg
 
 
 def run_starts(pixels: np.ndarray) -> np.ndarray:
     """Where each run of equal values starts in a flat array."""
     return np.flatnonzero(np.concatenate([[True], pixels[1:] != pixels[:-1]]))
+
+
+def _upright(image: Image.Image, is_jpeg: bool) -> np.ndarray:
+    ImageOps.exif_transpose(image, in_place=True)
+    if is_jpeg or image.mode == "1" or (image.mode == "P" and _shows_gray_levels(image)):
+        return np.asarray(image.convert("L"))
+    return np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
+
+
+def _upright_16_bits(path: Path, image: Image.Image) -> np.ndarray:
+    values = read_16_bits(path)
+    if image.format == "TIFF":  # OpenCV has turned it
+        return values
+    channels = [Image.fromarray(channel) for channel in np.moveaxis(values, -1, 0)]
+    for channel in channels:
+        channel.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return np.dstack([_upright(channel, is_jpeg=False) for channel in channels])
+
+
+def _as_8_bit_colors(colors: np.ndarray, path: Path) -> np.ndarray:
+    def count(channels: np.ndarray) -> int:
+        return len(np.unique(channels @ np.array([1 << 32, 1 << 16, 1], np.int64)))
+
+    if count(colors >> 8) < count(colors):
+        raise InputError(f"{path} has 16-bit colours that are the same in 8 bits. Export it with one channel.")
+    return colors >> 8
 
 
 def _shows_gray_levels(image: Image.Image) -> bool:
