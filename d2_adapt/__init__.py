@@ -9,7 +9,8 @@ from d2_adapt.backbone import build_small_resnet_fpn_backbone
 from d2_adapt.config import add_adapt_config
 from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
 from d2_adapt.evaluation.coco import CocoMaskEvaluator
-from d2_adapt.mappers import MAPPER_REGISTRY, AdaptTestMapper, AdaptTrainMapper, build_mapper
+from d2_adapt.mapper_registry import MAPPER_REGISTRY
+from d2_adapt.mappers import AdaptTestMapper, AdaptTrainMapper, build_mapper
 from d2_adapt.plan import prepare
 
 __all__ = [

@@ -17,7 +17,20 @@ def is_bgr(image_format: str) -> bool:
 
 
 class AdaptTransform(T.ColorTransform):
-    """One draw of an adapter. Masks, boxes and points pass through untouched."""
+    """One draw of an adapter, as `AdaptAugmentation` makes it. Masks, boxes and points pass through untouched.
+
+    Args:
+        adapter: The adapter, with the channel order of the images.
+        seed: Decides the noise, so the transform gives the same pixels each time.
+
+    Example:
+        >>> image = np.full((16, 16, 3), 128, np.uint8)
+        >>> transform = AdaptAugmentation("noise:10", "RGB").get_transform(image)
+        >>> np.array_equal(transform.apply_image(image), transform.apply_image(image))
+        True
+        >>> transform.apply_box(np.array([[1, 2, 8, 9]])).tolist()
+        [[1, 2, 8, 9]]
+    """
 
     def __init__(self, adapter: LoaderAdapter, seed: int) -> None:
         super().__init__(self._adapt)
@@ -28,13 +41,29 @@ class AdaptTransform(T.ColorTransform):
 
 
 class AdaptAugmentation(T.Augmentation):
-    """Adapts each image with new noise. Put it first: a resize before it would move a codec's blocks."""
+    """Adapts each image with new noise. Put it first: a resize before it would move a codec's blocks.
+
+    Args:
+        adapter: An adapter, its file, or a spec such as "blur:1+noise:5".
+        image_format: The channel order of the mapper that uses it, "RGB" or "BGR".
+        device: Where a generator runs: "auto", "workers", or a torch device of the training process.
+
+    Raises:
+        InputError: If the adapter cannot be loaded, or the image format is another one.
+
+    Example:
+        >>> augmentations = T.AugmentationList([AdaptAugmentation("noise:10", "BGR"), T.Resize((8, 8))])
+        >>> sample = T.AugInput(np.full((16, 16, 3), 128, np.uint8))
+        >>> transforms = augmentations(sample)
+        >>> sample.image.shape, bool(sample.image.std() > 0)
+        ((8, 8, 3), True)
+    """
 
     def __init__(self, adapter: str | os.PathLike[str] | Adapter, image_format: str, device: str = "auto") -> None:
-        """`image_format` is the mapper's own, "RGB" or "BGR". `device` is where a generator runs."""
         self.image_format = image_format
         self._loader_adapter = LoaderAdapter(adapter, is_bgr(image_format), device)
         self.adapter = self._loader_adapter.adapter
 
     def get_transform(self, image: np.ndarray) -> AdaptTransform:
+        """Draw a seed from NumPy's global generator, which Detectron2 seeds for each worker."""
         return AdaptTransform(self._loader_adapter, draw_seed())

@@ -40,9 +40,9 @@ def clean_weights(cfg: CfgNode, weights: Path | None, source: Dataset, seed: int
     entry = baseline_entry(KEYS.deciding_the_weights(cfg), weights, source)
 
     def train(work: Path) -> None:
-        console.say(f"Training the clean model for {clean.MAX_ITER} iterations")
         values = {"OUTPUT_DIR": str(work), "MODEL.WEIGHTS": str(weights or ""), "DATASETS.TRAIN": (source.register(),)}
         trainer = AdaptTrainer(with_values(cfg, values | {"ADAPT.PREVIEW_PERIOD": 0}), "Clean training", seed, {})
+        console.say(f"Training the clean model for {trainer.max_iter} iterations")
         trainer.train()
         if comm.is_main_process():
             save_weights(trainer.checkpointer.model, entry)

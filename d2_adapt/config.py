@@ -2,12 +2,28 @@
 
 from collections.abc import Mapping
 
-from detectron2.config import CfgNode
+from detectron2.config import CfgNode, get_cfg
 
 from pixel_adapt.methods.registry import DEFAULT_METHOD
 
+# What the training tool takes from the training set, unless a config sets it.
+FROM_THE_DATA = {"MODEL.ROI_HEADS.NUM_CLASSES": 0, "INPUT.MASK_FORMAT": "auto"}
+
 
 def add_adapt_config(cfg: CfgNode) -> None:
+    """Add the ADAPT section with its defaults. Call it before you merge a file that sets ADAPT keys.
+
+    Args:
+        cfg: A Detectron2 config, which is changed in place.
+
+    Example:
+        >>> cfg = get_cfg()
+        >>> add_adapt_config(cfg)
+        >>> cfg.ADAPT.SCENARIO
+        'adapted'
+        >>> cfg.merge_from_list(["ADAPT.TARGET.IMAGES", "data/camera"])
+    """
+
     def images(**more: str) -> dict[str, object]:
         return {"IMAGES": "", "MATCH": (), **more}
 
@@ -33,6 +49,13 @@ def add_adapt_config(cfg: CfgNode) -> None:
             "PREVIEW_PERIOD": 1000,
         }
     )
+
+
+def default_config() -> CfgNode:
+    """What the training tool starts from."""
+    cfg = get_cfg()
+    add_adapt_config(cfg)
+    return with_values(cfg, FROM_THE_DATA | {"MODEL.DEVICE": "auto"})
 
 
 def with_values(cfg: CfgNode, values: Mapping[str, object]) -> CfgNode:

@@ -15,6 +15,10 @@ KEYS = ConfigKeys(
         *(f"ADAPT.{key}" for key in ("DEVICE", "PREVIEW_PERIOD", "SCENARIO", "RECIPE", "ADAPTER", "METHOD", "PRESET")),
         *(f"ADAPT.{key}" for key in ("SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")),
     ),
-    testing=("TEST.", "INPUT.MIN_SIZE_TEST", "INPUT.MAX_SIZE_TEST", "MODEL.ROI_HEADS.SCORE_THRESH_TEST"),
+    # Not TEST.PRECISE_BN, which changes the weights.
+    testing=(
+        *(f"TEST.{key}" for key in ("AUG.", "DETECTIONS_PER_IMAGE", "EXPECTED_RESULTS", "KEYPOINT_OKS_SIGMAS")),
+        *("INPUT.MIN_SIZE_TEST", "INPUT.MAX_SIZE_TEST", "MODEL.ROI_HEADS.SCORE_THRESH_TEST"),
+    ),
     schedule=("SOLVER.STEPS",),
 )

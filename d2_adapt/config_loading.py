@@ -1,18 +1,24 @@
 """From a YAML file and KEY VALUE pairs to a checked config."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import torch
-from detectron2.config import CfgNode, get_cfg
+from detectron2.config import CfgNode
 
-from d2_adapt.config import add_adapt_config, with_values
+from d2_adapt.config import FROM_THE_DATA, default_config, with_values
+from d2_adapt.conflicts import find_conflicts
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.folder import flatten
 from pixel_adapt.io.shipped_configs import find_config
 from pixel_adapt.io.yaml_files import parse_yaml
+from pixel_adapt.runtime import console
+
+Layer = tuple[str, dict[str, Any]]
+"""A file or the command line, and the dotted keys that it sets."""
 
 
 def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
@@ -21,12 +27,11 @@ def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
         raise InputError(
             f"Settings come as KEY VALUE pairs after all options, and these do not pair up: {' '.join(pairs)}"
         )
-    cfg = get_cfg()
-    add_adapt_config(cfg)
-    cfg.MODEL.DEVICE = "auto"
-    cfg.OUTPUT_DIR = str(Path("output", path.stem))
-    cfg = _merged(cfg, _read_with_bases(path, ()), str(path))
-    cfg = _merged(cfg, dict(zip(pairs[::2], pairs[1::2], strict=True)), "The command line")
+    layers = [*_read_with_bases(path, ()), _layer(zip(pairs[::2], pairs[1::2], strict=True), "The command line")]
+    cfg = with_values(default_config(), {"OUTPUT_DIR": str(Path("output", path.stem))})
+    for origin, values in layers:
+        cfg = _merged(cfg, values, origin)
+    cfg = _without_superseded(cfg, layers)
     if cfg.MODEL.DEVICE == "auto":
         cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
     if cfg.MODEL.DEVICE.startswith("cuda") and not torch.cuda.is_available():
@@ -34,20 +39,51 @@ def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
     return cfg
 
 
-def _read_with_bases(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    """Dotted keys and their values. A `_BASE_` lies beside the file or is the name of a shipped config."""
+def _read_with_bases(path: Path, children: tuple[Path, ...]) -> list[Layer]:
+    """The file's bases, then the file. A `_BASE_` lies beside the file or is the name of a shipped config."""
     if path.resolve() in children:
         raise InputError(f"{path} inherits from itself. Change its _BASE_.")
     own = parse_yaml(path.read_bytes(), path)
     if not isinstance(own, dict):
         raise InputError(f"{path} must hold KEY: VALUE lines, as the shipped configs do.")
     bases = own.pop("_BASE_", [])
-    values: dict[str, Any] = {}
+    layers: list[Layer] = []
     for base in map(str, bases if isinstance(bases, list) else [bases]):
         beside = path.parent / base
         is_beside = beside.is_file() and beside.resolve() != path.resolve()
-        values |= _read_with_bases(beside if is_beside else find_config(base, ".yaml"), (*children, path.resolve()))
-    return values | flatten(own)
+        layers += _read_with_bases(beside if is_beside else find_config(base, ".yaml"), (*children, path.resolve()))
+    return [*layers, _layer(_dotted(own), str(path))]
+
+
+def _dotted(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in section.items():
+        is_section = isinstance(value, Mapping)
+        yield from _dotted(value, f"{prefix}{key}.") if is_section else flatten({key: value}, prefix).items()
+
+
+def _layer(pairs: Iterable[tuple[str, Any]], origin: str) -> Layer:
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in values and values[key] != value:
+            raise InputError(f"{origin} sets {key} twice, to {values[key]} and to {value}. Keep one.")
+        values[key] = value
+    return origin, values
+
+
+def _without_superseded(cfg: CfgNode, layers: Sequence[Layer]) -> CfgNode:
+    """A base's DATASETS do not go with a training set that its child names, nor its STEPS with another schedule."""
+    depth = {key: number for number, (_, values) in enumerate(layers) for key in values}
+    values, defaults = flatten(cfg), flatten(default_config())
+    pairs = [(conflict.key, conflict.winner) for conflict in find_conflicts(cfg)]
+    pairs += product(FROM_THE_DATA, ("ADAPT.SOURCE.TRAIN.IMAGES", "DATASETS.TRAIN"))
+    reset = {}
+    for key, winner in pairs:
+        # Any data can train as bit masks.
+        if key in reset or values[key] in (defaults[key], "bitmask") or depth[key] >= depth.get(winner, -1):
+            continue
+        console.say(f"{key} from {layers[depth[key]][0]} does not apply, since {winner} is set after it.")
+        reset[key] = defaults[key]
+    return with_values(cfg, reset)
 
 
 def _merged(cfg: CfgNode, values: Mapping[str, Any], origin: str) -> CfgNode:
@@ -66,6 +102,8 @@ def _merged(cfg: CfgNode, values: Mapping[str, Any], origin: str) -> CfgNode:
 
 def _like(default: object, value: Any, where: str) -> object:
     """`value` in the type of the key's default, so that 1 serves as 1.0, a folder 2024 as text and x as [x]."""
+    if isinstance(default, str) and isinstance(value, bool | float):
+        raise InputError(f"{where} must be text, but YAML reads it as {value}. Put it in quotes.")
     if isinstance(default, str) and not isinstance(value, list):
         return "" if value is None else str(value)
     if isinstance(value, str):

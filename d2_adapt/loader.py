@@ -6,10 +6,9 @@ from typing import Any
 from detectron2.config import CfgNode
 from detectron2.data import build_detection_train_loader
 
-from d2_adapt.mappers import AdaptTrainMapper, build_mapper
+from d2_adapt.mappers import build_mapper
 from d2_adapt.scenario import checked_scenario
 from pixel_adapt.experiments.runs.recipe import PLAIN
-from pixel_adapt.runtime import console
 
 Batch = list[dict[str, Any]]
 
@@ -20,11 +19,8 @@ class TrainLoader:
     def __init__(self, cfg: CfgNode) -> None:
         self.latest: Batch = []
         recipe, mapper = checked_scenario(cfg).recipe, build_mapper(cfg, is_train=True)
-        # A mapper that does more to its image would not do it to the clean one.
-        if type(mapper).__call__ is AdaptTrainMapper.__call__:
+        if recipe != PLAIN:
             mapper.clean_share, mapper.gives_clean_image = recipe.clean_share, recipe.distillation
-        elif recipe != PLAIN:
-            console.say(f"{cfg.ADAPT.TRAIN_MAPPER} maps in its own way, so training is plain fine-tuning.")
         self._loader: Iterable[Batch] = build_detection_train_loader(cfg, mapper=mapper)
 
     def __iter__(self) -> Iterator[Batch]:

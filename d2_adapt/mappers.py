@@ -10,14 +10,15 @@ import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.data import DatasetMapper, detection_utils
 from detectron2.data import transforms as T
+from detectron2.structures import BitMasks
 from detectron2.utils.file_io import PathManager
-from detectron2.utils.registry import Registry
 
 from d2_adapt.augmentation import is_bgr
+from d2_adapt.box_masks import transform_masks
 from d2_adapt.cropping import draw_up_to_crop
+from d2_adapt.mapper_registry import MAPPER_REGISTRY, has_own_call, mapper_class
 from d2_adapt.scenario import training_spec
 from pixel_adapt import Adapter
-from pixel_adapt.errors import unknown_name
 from pixel_adapt.io.image_sets import seed_for_image
 from pixel_adapt.io.images import read_image
 from pixel_adapt.io.masks import read_mask
@@ -25,17 +26,29 @@ from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 
 CLEAN_IMAGE = "clean_image"
 
-MAPPER_REGISTRY = Registry("ADAPT_MAPPER")
-MAPPER_REGISTRY.__doc__ = "Classes called as `cls(cfg, is_train)`, named by ADAPT.TRAIN_MAPPER and ADAPT.TEST_MAPPER."
-
-
-def mapper_class(name: str) -> Any:
-    if name not in MAPPER_REGISTRY:
-        raise unknown_name("mapper", name, [known for known, _ in MAPPER_REGISTRY])
-    return MAPPER_REGISTRY.get(name)
-
 
 def build_mapper(cfg: CfgNode, is_train: bool) -> DatasetMapper:
+    """Build the mapper that ADAPT.TRAIN_MAPPER or ADAPT.TEST_MAPPER names.
+
+    Args:
+        cfg: A config with an ADAPT section. If its adapter has to be fitted, pass it through `prepare` first.
+        is_train: Whether the mapper is for training.
+
+    Returns:
+        A mapper for `build_detection_train_loader` or `build_detection_test_loader`.
+
+    Raises:
+        InputError: If the name is not in `MAPPER_REGISTRY`, or the adapter is not fitted yet.
+
+    Example:
+        >>> from detectron2.config import get_cfg
+        >>> from d2_adapt import add_adapt_config
+        >>> cfg = get_cfg()
+        >>> add_adapt_config(cfg)
+        >>> cfg.ADAPT.ADAPTER = "camera:F"
+        >>> type(build_mapper(cfg, is_train=True)).__name__
+        'AdaptTrainMapper'
+    """
     return mapper_class(cfg.ADAPT.TRAIN_MAPPER if is_train else cfg.ADAPT.TEST_MAPPER)(cfg, is_train)
 
 
@@ -80,6 +93,26 @@ class _AdaptMapper(DatasetMapper):
         sample.pop("annotations", None)
         return sample
 
+    def _transform_annotations(self, sample: dict[str, Any], geometry: T.TransformList, shape: tuple[int, ...]) -> None:
+        objects = [item for item in sample["annotations"] if not item.get("iscrowd")]
+        # The stock method fails to recompute the boxes of an image without objects.
+        if not self.use_instance_mask or (self.instance_mask_format == "polygon" and objects):
+            super()._transform_annotations(sample, geometry, shape)
+            return
+        masks = transform_masks([item.pop("segmentation") for item in objects], geometry, shape)
+        for item in objects:
+            if not self.use_keypoint:
+                item.pop("keypoints", None)
+            flips = self.keypoint_hflip_indices
+            detection_utils.transform_instance_annotations(item, geometry, shape, keypoint_hflip_indices=flips)
+        instances = detection_utils.annotations_to_instances(objects, shape)
+        if self.recompute_boxes:
+            instances.gt_boxes = masks.get_bounding_boxes()
+        if objects:
+            # A subclass may change the masks' tensor in place.
+            instances.gt_masks = BitMasks(masks.tensor) if has_own_call(type(self)) else masks
+        sample["instances"] = detection_utils.filter_empty_instances(instances)
+
     def _in_format(self, rgb: np.ndarray) -> np.ndarray:
         # A reversed view, as the stock reader gives, makes the resize that follows much slower.
         return cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR) if self._is_bgr else rgb
@@ -87,7 +120,27 @@ class _AdaptMapper(DatasetMapper):
 
 @MAPPER_REGISTRY.register()
 class AdaptTrainMapper(_AdaptMapper):
-    """Applies the scenario's adapter, with new noise for each image, epoch, worker and rank."""
+    """A DatasetMapper that first adapts the image, with new noise for each image, epoch, worker and rank.
+
+    Build it from a config, as `AdaptTrainMapper(cfg)` or `AdaptTrainMapper(cfg, adapter=...)`, or from the arguments
+    below. It reads a record's `file_name` and `annotations`, and writes `image` and `instances`. Bit masks are stored
+    by their boxes, so `gt_masks.tensor` is a copy. A subclass with a `__call__` of its own gets stock BitMasks.
+
+    Args:
+        is_train: Whether to keep the labels.
+        adapter: An adapter, its file, or a spec. A config without it gives the adapter of its scenario.
+        device: Where a generator runs: "auto", "workers", or a torch device of the training process.
+        **kwargs: DatasetMapper's arguments, such as `augmentations` and `image_format`, which is "RGB" or "BGR".
+
+    Example:
+        >>> import tempfile
+        >>> mapper = AdaptTrainMapper(True, adapter="noise:10", augmentations=[], image_format="BGR")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = cv2.imwrite(f"{folder}/a.png", np.full((16, 32, 3), 128, np.uint8))
+        ...     first, second = (mapper({"file_name": f"{folder}/a.png"})["image"] for _ in range(2))
+        >>> first.shape, torch.equal(first, second)
+        (torch.Size([3, 16, 32]), False)
+    """
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = True, adapter: str | Adapter | None = None) -> dict[str, Any]:
@@ -101,7 +154,26 @@ class AdaptTrainMapper(_AdaptMapper):
 
 @MAPPER_REGISTRY.register()
 class AdaptTestMapper(_AdaptMapper):
-    """Applies the true distortion, if any, seeded by the image's name: all runs are scored on the same pixels."""
+    """A DatasetMapper that first distorts the image, seeded by its name, so all runs are scored on the same pixels.
+
+    `AdaptTestMapper(cfg)` applies ADAPT.TARGET.DISTORTION, if that is set. It reads a record's `file_name`, and writes
+    `image`, `height` and `width`.
+
+    Args:
+        is_train: Whether to keep the labels.
+        adapter: The distortion: an adapter, its file, or a spec. "identity" is none.
+        device: Where a generator runs: "auto", "workers", or a torch device of this process.
+        **kwargs: DatasetMapper's arguments, such as `augmentations` and `image_format`, which is "RGB" or "BGR".
+
+    Example:
+        >>> import tempfile
+        >>> mapper = AdaptTestMapper(False, adapter="noise:10", augmentations=[], image_format="BGR")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = cv2.imwrite(f"{folder}/a.png", np.full((16, 32, 3), 128, np.uint8))
+        ...     first, second = (mapper({"file_name": f"{folder}/a.png"})["image"] for _ in range(2))
+        >>> torch.equal(first, second)
+        True
+    """
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = False) -> dict[str, Any]:

@@ -2,22 +2,56 @@
 
 from pathlib import Path
 
-from detectron2.config import CfgNode
+from detectron2.config import CfgNode, get_cfg
 
-from d2_adapt.config import with_values
+from d2_adapt.config import FROM_THE_DATA, with_values
+from d2_adapt.conflicts import find_conflicts
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.datasets.from_config import image_paths, labeled_dataset, registered_dataset
+from d2_adapt.datasets.from_config import image_paths, labeled_dataset
+from d2_adapt.datasets.registered import registered_dataset
 from d2_adapt.scenario import checked_scenario
+from d2_adapt.unused_labels import say_unused_in_scoring, say_unused_in_training
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.fit_once import fit_once
+from pixel_adapt.experiments.runs.folder import flatten
 from pixel_adapt.experiments.runs.plan import Plan, test_sets
 from pixel_adapt.io.settings import parse_assignments
+from pixel_adapt.runtime import console
 
 
 def prepare(cfg: CfgNode) -> CfgNode:
-    """For your own trainer: a copy of `cfg` with its datasets registered and its adapter fitted."""
+    """Register the datasets that a config names and fit its adapter, for your own trainer.
+
+    The fit is cached. ADAPT.RECIPE, ADAPT.CLEAN and ADAPT.OPTIMIZER belong to our trainer, and have no effect on yours.
+
+    Args:
+        cfg: A config with an ADAPT section, from `add_adapt_config`. It is not changed.
+
+    Returns:
+        A copy with DATASETS.TRAIN, DATASETS.TEST, MODEL.ROI_HEADS.NUM_CLASSES, INPUT.MASK_FORMAT and, after a fit,
+        ADAPT.ADAPTER filled in. A warning names each value of yours that this replaces.
+
+    Raises:
+        InputError: If a setting, an image or a label is missing or wrong.
+
+    Example:
+        >>> from d2_adapt import add_adapt_config
+        >>> cfg = get_cfg()
+        >>> add_adapt_config(cfg)
+        >>> cfg.ADAPT.SOURCE.TRAIN.IMAGES, cfg.ADAPT.SAMPLE.TRAIN = "sample:train", 2
+        >>> cfg.ADAPT.ADAPTER = "camera:F"
+        >>> cfg = prepare(cfg)
+        >>> cfg.MODEL.ROI_HEADS.NUM_CLASSES, cfg.INPUT.MASK_FORMAT
+        (8, 'bitmask')
+    """
     plan = make_plan(cfg)
+    # A stock config cannot tell the user's settings from those of its bases, so none is refused.
+    given, stock = flatten(cfg), flatten(get_cfg())
+    unused = [conflict.key for conflict in find_conflicts(cfg) if conflict.key.startswith("DATASETS.")]
     cfg = with_datasets(cfg, plan)
+    for key in dict.fromkeys([*unused, *FROM_THE_DATA]):
+        if given[key] not in (stock[key], flatten(cfg)[key], FROM_THE_DATA.get(key)):
+            console.warn(f"{key} is {given[key]}, and is replaced to fit the data that the config names.")
     return with_adapter(cfg, fit_adapter(cfg, plan)) if plan.unlabeled else cfg
 
 
@@ -38,19 +72,36 @@ def make_plan(cfg: CfgNode) -> Plan[Dataset]:
         dataset and dataset.with_classes(source.classes)
         for dataset in (train, labeled_dataset(cfg, "ADAPT.TARGET.TEST"), clean)
     )
+    for dataset in filter(None, (source, train)):
+        say_unused_in_training(cfg, dataset)
+    for dataset in filter(None, (real, clean)):
+        say_unused_in_scoring(cfg, dataset)
     return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
+
+
+def data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> dict[str, object]:
+    """The class count and the mask format that the training data needs."""
+    has_bitmasks = any(isinstance(item["segmentation"], dict) for item in plan.source.objects + plan.train.objects)
+    mask_format = "bitmask" if has_bitmasks or cfg.INPUT.MASK_FORMAT == "bitmask" else "polygon"
+    return {"MODEL.ROI_HEADS.NUM_CLASSES": len(plan.source.classes), "INPUT.MASK_FORMAT": mask_format}
+
+
+def check_data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> None:
+    given = flatten(cfg)
+    for key, needed in data_settings(cfg, plan).items():
+        if given[key] not in (needed, FROM_THE_DATA[key]):
+            raise InputError(
+                f"{key} is {given[key]}, but the labels of {plan.train.location} need {needed}. Set that, or remove it."
+            )
 
 
 def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
     """The config with dataset names, class count and mask format filled in."""
-    has_bitmasks = any(isinstance(item["segmentation"], dict) for item in plan.source.objects + plan.train.objects)
-    values = {
+    names = {
         "DATASETS.TRAIN": (plan.train.register(),),
         "DATASETS.TEST": tuple(test.dataset.register() for test in plan.tests.values())[:1],
-        "MODEL.ROI_HEADS.NUM_CLASSES": len(plan.source.classes),
-        "INPUT.MASK_FORMAT": "bitmask" if has_bitmasks else cfg.INPUT.MASK_FORMAT,
     }
-    return with_values(cfg, values)
+    return with_values(cfg, names | data_settings(cfg, plan))
 
 
 def fit_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> Path:

@@ -11,12 +11,12 @@ from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import RunRecordHook
-from d2_adapt.plan import fit_adapter, make_plan, with_adapter, with_datasets
+from d2_adapt.plan import check_data_settings, data_settings, fit_adapter, make_plan, with_adapter, with_datasets
 from d2_adapt.predict import CONFIG_NAME, predict
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.trainer import AdaptTrainer, find_resume_point
 from d2_adapt.weights import find_weights, load_model, save_weights
-from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint
+from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint, stored_settings
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.experiments.runs.run import Run
 from pixel_adapt.io.atomic import write_text
@@ -31,9 +31,15 @@ class DetectronRun(Run):
     find_weights, predict = staticmethod(find_weights), staticmethod(predict)
 
     def __init__(self, cfg: CfgNode) -> None:
-        folder, seed = Path(cfg.OUTPUT_DIR).expanduser(), cfg.SEED if cfg.SEED >= 0 else None
-        self.set_up(checked_scenario(cfg), make_plan(cfg), folder, seed)
-        self.given_cfg = with_values(cfg, {"OUTPUT_DIR": str(self.folder)})
+        folder, plan = Path(cfg.OUTPUT_DIR).expanduser(), make_plan(cfg)
+        check_data_settings(cfg, plan)
+        # A random seed is drawn once for a folder, so that the recorded one repeats the whole run.
+        seed = cfg.SEED if cfg.SEED >= 0 else (stored_settings(folder) or {}).get("SEED", -1)
+        self.set_up(checked_scenario(cfg), plan, folder, seed if seed >= 0 else None)
+        if self.scenario.name == "adapted" and self.scenario.recipe_name != cfg.ADAPT.RECIPE:
+            console.say(f"{cfg.ADAPT.TRAIN_MAPPER} has a __call__ of its own, so the recipe is plain.")
+        used = {"OUTPUT_DIR": str(self.folder), "SEED": self.seed, "ADAPT.RECIPE": self.scenario.recipe_name}
+        self.given_cfg = with_values(cfg, used | data_settings(cfg, plan))
         self.cfg = with_datasets(self.given_cfg, self.plan)
 
     def config(self) -> CfgNode:
@@ -62,8 +68,7 @@ class DetectronRun(Run):
             if self.is_main:
                 save_weights(load_model(self.cfg, trained), clean)
         if self.is_main:
-            class_count = {"MODEL.ROI_HEADS.NUM_CLASSES": len(self.plan.source.classes)}
-            write_text(self.folder / CONFIG_NAME, with_values(self.given_cfg, class_count).dump())
+            write_text(self.folder / CONFIG_NAME, self.given_cfg.dump())
         comm.synchronize()
         started = time.perf_counter()
 
@@ -75,8 +80,8 @@ class DetectronRun(Run):
         if scenario == "baseline":
             finish()
             return
-        console.say(f"Fine-tuning for {self.cfg.SOLVER.MAX_ITER} iterations")
         cfg = with_values(self.cfg, {"MODEL.WEIGHTS": str(clean)})
         trainer = AdaptTrainer(cfg, "Fine-tuning", self.seed, self.plan.tests)
+        console.say(f"Fine-tuning for {trainer.max_iter} iterations")
         trainer.register_hooks([RunRecordHook(finish)])
         trainer.train()

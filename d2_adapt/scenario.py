@@ -1,8 +1,12 @@
 """The scenario that a config describes."""
 
+from dataclasses import replace
+
 from detectron2.config import CfgNode
 
+from d2_adapt.mapper_registry import has_own_call, mapper_class
 from pixel_adapt.errors import InputError
+from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.scenario import Scenario
 
 
@@ -21,7 +25,8 @@ def checked_scenario(cfg: CfgNode) -> Scenario:
         recipe_name=adapt.RECIPE,
     )
     scenario.check()
-    return scenario
+    # A mapper that does more to its image would not do it to the clean one, which the other recipes need.
+    return replace(scenario, recipe_name=PLAIN.name) if has_own_call(mapper_class(adapt.TRAIN_MAPPER)) else scenario
 
 
 def training_spec(cfg: CfgNode) -> str:

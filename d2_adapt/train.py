@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from detectron2.config import CfgNode
@@ -39,8 +40,21 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         DetectronRun.print_results(DetectronRun.main(cfg, args.pairs[::2], args.resume, args.eval_only))
 
 
+class _Once(argparse.Action):
+    """argparse would keep only the last of two values."""
+
+    is_set = False
+
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, name: Any = None) -> None:
+        if self.is_set and getattr(args, self.dest) != value:
+            parser.error(f"{name} is given twice. Keep one.")
+        self.is_set = True
+        setattr(args, self.dest, value)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("train-net", description="Train or evaluate Mask R-CNN through an adapter.")
+    parser.register("action", None, _Once)
     parser.add_argument("--config-file", required=True, metavar="FILE", help="a path, or a shipped config's name")
     parser.add_argument("--resume", action="store_true", help="carry on in OUTPUT_DIR, also with a longer schedule")
     parser.add_argument(
@@ -50,7 +64,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--num-machines", type=int, default=1, metavar="N")
     parser.add_argument("--machine-rank", type=int, default=0, metavar="N")
     parser.add_argument("--dist-url", default="auto", metavar="URL", help="tcp://HOST:PORT of machine 0")
-    parser.add_argument("pairs", nargs="*", metavar="KEY VALUE", help="settings that replace the config's")
+    parser.add_argument(
+        "pairs", action="store", nargs="*", metavar="KEY VALUE", help="settings that replace the config's"
+    )
     return parser
 
 

@@ -1,13 +1,14 @@
 """The one trainer behind the clean model and every scenario."""
 
+import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import DefaultTrainer, HookBase, hooks
-from detectron2.solver.build import get_default_optimizer_params, maybe_add_gradient_clipping
 from detectron2.utils import comm
 from detectron2.utils.env import seed_all_rng
 
@@ -15,10 +16,11 @@ from d2_adapt.augmentation import is_bgr
 from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.distillation import Distillation, thaw_first_layers
+from d2_adapt.distillation import Distillation
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import PreviewHook, ProgressHook
 from d2_adapt.loader import TrainLoader
+from d2_adapt.optimizer import build_optimizer, clip_gradients
 from d2_adapt.processes import ddp_on_any_device
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.weights import Checkpointer
@@ -26,24 +28,25 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.folder import resume_point
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.io.digests import seed_for
+from pixel_adapt.io.torch_files import read_torch
 from pixel_adapt.runtime import console
 
-OPTIMIZERS = ("SGD", "ADAMW")
-# Factors for the first layers. Their gradients are about five times the others', which only SGD's steps follow.
-THAWED_RATES = {"SGD": 0.2, "ADAMW": 2}
-
-
-def autocasts_on_cpu(cfg: CfgNode) -> bool:
-    """Whether the trainer does the mixed precision itself, since Detectron2's own insists on CUDA."""
-    return cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu"
+# CPUs are slow in float16.
+AUTOCAST_TYPES = {"cuda": torch.float16, "cpu": torch.bfloat16}
 
 
 def find_resume_point(cfg: CfgNode) -> tuple[Path | None, int]:
     def read_iterations(checkpoint: Path) -> int:
-        return torch.load(checkpoint, "cpu", weights_only=True).get("iteration", -1) + 1
+        return read_torch(checkpoint).get("iteration", -1) + 1
 
     planned = DefaultTrainer.auto_scale_workers(cfg, comm.get_world_size()).SOLVER.MAX_ITER
     return resume_point(Path(cfg.OUTPUT_DIR), read_iterations, planned, KEYS.iterations)
+
+
+def _gradient_scaler(device_type: str, enabled: bool) -> Any:
+    if torch.__version__ >= "2.3":
+        return torch.amp.GradScaler(device_type, enabled=enabled)
+    return torch.cuda.amp.GradScaler(enabled=enabled and device_type == "cuda")
 
 
 class AdaptTrainer(DefaultTrainer):
@@ -58,14 +61,19 @@ class AdaptTrainer(DefaultTrainer):
             console.say(f"Carrying on from iteration {done}")
         # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
         seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
-        self._in_bfloat16 = autocasts_on_cpu(cfg)
+        self._device_type, self._is_mixed = torch.device(cfg.MODEL.DEVICE).type, cfg.SOLVER.AMP.ENABLED
+        self.scaler = _gradient_scaler(self._device_type, self._is_mixed)
         with ddp_on_any_device():
-            super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}) if self._in_bfloat16 else cfg)
+            super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}))
         self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
         if checked_scenario(cfg).recipe.distillation:
             Distillation(self.checkpointer.model)
         if checkpoint:
             self.checkpointer.load(str(checkpoint))
+            # For the present schedule, which may be longer than the one that the checkpoint was saved under.
+            self.scheduler.last_epoch = done
+            for group, rate in zip(self.optimizer.param_groups, self.scheduler.get_lr(), strict=True):
+                group["lr"] = rate
         self.start_iter = done
 
     def train(self) -> None:
@@ -78,8 +86,30 @@ class AdaptTrainer(DefaultTrainer):
             ) from error
 
     def run_step(self) -> None:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
-            super().run_step()
+        """One step for every device and precision. Detectron2's own for mixed precision insists on CUDA."""
+        loop, started = self._trainer, time.perf_counter()
+        loop.iter, batch = self.iter, next(loop._data_loader_iter)
+        data_time = time.perf_counter() - started
+        with torch.autocast(self._device_type, AUTOCAST_TYPES[self._device_type]) if self._is_mixed else nullcontext():
+            losses = self.model(batch)
+        self.optimizer.zero_grad()
+        self.scaler.scale(sum(losses.values())).backward()
+        loop._write_metrics(losses, data_time)
+        self.scaler.unscale_(self.optimizer)
+        clip_gradients(self.cfg, self.model)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+
+    def state_dict(self) -> dict[str, Any]:
+        """What training has accumulated besides the weights. Detectron2 0.6 saves none of it."""
+        moments = self.optimizer.state_dict()["state"]
+        return {"iteration": self.iter, "optimizer": moments, "scaler": self.scaler.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        # The groups stay this process's own, since they hold options that depend on the device and on torch.
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.get("optimizer", {})})
+        if state.get("scaler"):
+            self.scaler.load_state_dict(state["scaler"])
 
     def build_hooks(self) -> list[HookBase | None]:
         cfg = self.cfg
@@ -109,15 +139,5 @@ class AdaptTrainer(DefaultTrainer):
         return TrainLoader(cfg)
 
     @classmethod
-    def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> Any:
-        if cfg.ADAPT.OPTIMIZER == "SGD":
-            optimizer = super().build_optimizer(cfg, model)
-        else:
-            groups = get_default_optimizer_params(model, weight_decay_norm=cfg.SOLVER.WEIGHT_DECAY_NORM)
-            adamw = maybe_add_gradient_clipping(cfg, torch.optim.AdamW)
-            quickest = {"fused" if torch.__version__ >= "2.4" else "foreach": True}
-            optimizer = adamw(groups, cfg.SOLVER.BASE_LR, weight_decay=cfg.SOLVER.WEIGHT_DECAY, **quickest)
-        recipe = checked_scenario(cfg).recipe
-        if recipe.train_first_layers and (thawed := thaw_first_layers(model, cfg.MODEL.BACKBONE.FREEZE_AT)):
-            optimizer.add_param_group({"params": thawed, "lr": THAWED_RATES[cfg.ADAPT.OPTIMIZER] * cfg.SOLVER.BASE_LR})
-        return optimizer
+    def build_optimizer(cls, cfg: CfgNode, model: torch.nn.Module) -> torch.optim.Optimizer:
+        return build_optimizer(cfg, model)

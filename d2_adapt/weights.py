@@ -12,11 +12,11 @@ from detectron2.utils.file_io import PathManager
 from d2_adapt import timm_weights
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.atomic import write_text
-from pixel_adapt.io.torch_files import save_torch
+from pixel_adapt.io.torch_files import read_torch, save_torch
 
 
 class Checkpointer(DetectionCheckpointer):
-    """Saves atomically, and remembers which of the model's tensors the last load left as they were."""
+    """Saves atomically, runs no code from a file, and remembers which tensors the last load left as they were."""
 
     unloaded: tuple[str, ...] = ()
 
@@ -25,6 +25,18 @@ class Checkpointer(DetectionCheckpointer):
             state = {key: item.state_dict() for key, item in self.checkpointables.items()}
             save_weights(self.model, Path(self.save_dir, f"{name}.pth"), **state, **kwargs)
             write_text(Path(self.save_dir, "last_checkpoint"), f"{name}.pth")
+
+    def _load_file(self, filename: str) -> dict[str, Any]:
+        """The kinds of file that Detectron2 knows. It renames other libraries' tensors by their `__author__`."""
+        state = read_torch(path := Path(filename))
+        if path.suffix == ".pyth":
+            author, weights, surplus = "pycls", state["model_state"], "num_batches_tracked"
+        elif path.suffix == ".pkl" and "model" not in state:
+            author, weights, surplus = "Caffe2", state.get("blobs", state), "_momentum"
+        else:
+            return state if "model" in state else {"model": state}
+        weights = {name: value for name, value in weights.items() if not name.endswith(surplus)}
+        return {"model": weights, "__author__": author, "matching_heuristics": True}
 
     def _log_incompatible_keys(self, incompatible: Any) -> None:
         super()._log_incompatible_keys(incompatible)
@@ -59,7 +71,9 @@ def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:
     checkpointer = Checkpointer(build_model(cfg))
     try:
         checkpointer.load(str(path), checkpointables=[])
-    except Exception as error:  # unpickling a damaged file can raise anything
+    except InputError:
+        raise
+    except Exception as error:  # Detectron2 does not check what a file holds
         raise InputError(
             f"{path} cannot be read as Detectron2 weights ({type(error).__name__}). Give a whole .pth or .pkl file."
         ) from error

@@ -1,12 +1,15 @@
 """A loaded dataset, and its entry in Detectron2's catalogues."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
+from d2_adapt.datasets.annotations import report_changes
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.experiments.runs.plan import content_digest
 from pixel_adapt.io.digests import digest
@@ -21,6 +24,10 @@ class Dataset:
     classes: list[str]
     location: str
     is_cityscapes: bool = False
+
+    def __post_init__(self) -> None:
+        # Names that look the same must match, however a tool or a system stored them.
+        object.__setattr__(self, "classes", [normalize("NFC", str(name)).strip() for name in self.classes])
 
     @property
     def paths(self) -> list[Path]:
@@ -50,9 +57,14 @@ class Dataset:
                 f"{self.location} has classes that the source's training set lacks: {first_few(unknown)}. It has "
                 f"{first_few(classes)}. Use the same names; for mask PNGs, the name is ADAPT.MASK_CLASS."
             )
+        return self.renumbered(self.classes, classes)
+
+    def renumbered(self, names: list[str], classes: list[str]) -> "Dataset":
+        """With these `classes`, where the labels of class number n go to the class called `names[n]`."""
+        numbers = {name: number for number, name in enumerate(classes)}
 
         def renumbered(item: dict[str, Any]) -> dict[str, Any]:
-            return item | {"category_id": classes.index(self.classes[item["category_id"]])}
+            return item | {"category_id": numbers[names[item["category_id"]]]}
 
         records = [record | {"annotations": list(map(renumbered, record["annotations"]))} for record in self.records]
         return replace(self, records=records, classes=classes)
@@ -64,3 +76,20 @@ class Dataset:
             DatasetCatalog.register(name, lambda: self.records)
             MetadataCatalog.get(name).set(thing_classes=self.classes)
         return name
+
+
+def with_distinct_names(dataset: Dataset) -> Dataset:
+    """Sets are matched by class name, but Roboflow adds an empty parent category that may have its child's name.
+
+    Of equal names, the one with the most labels gets the name and all their labels. The others keep their place, so
+    that a model that stock Detectron2 trained on the file still fits.
+    """
+    names = dataset.classes
+    if len(set(names)) == len(names):
+        return dataset
+    counts = Counter(item["category_id"] for record in dataset.records for item in record["annotations"])
+    owners = {names[number]: number for number in sorted(range(len(names)), key=counts.__getitem__)}
+    moved = sum(count for number, count in counts.items() if owners[names[number]] != number)
+    report_changes(dataset.location, {"annotations moved to another category of the same name": moved})
+    classes = [name if owners[name] == number else f"{name} (unused {number})" for number, name in enumerate(names)]
+    return dataset.renumbered(names, classes)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from detectron2.config import CfgNode
-from detectron2.data import DatasetCatalog, MetadataCatalog
 
-from d2_adapt.datasets.cityscapes import has_cityscapes_masks, load_cityscapes
+from d2_adapt.datasets.annotations import report_changes
+from d2_adapt.datasets.cityscapes import MASK_ENDING, has_cityscapes_masks, load_cityscapes
 from d2_adapt.datasets.coco import load_coco
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.instance_masks import load_instance_masks
@@ -44,32 +44,18 @@ def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
         dataset = load_cityscapes(images, image_dir, labels)
     else:
         dataset = load_instance_masks(images, image_dir, labels, cfg.ADAPT.MASK_CLASS)
+    if labels.is_dir() and not section.MATCH:
+        _report_unpaired(dataset, labels)
     if not dataset.objects:
         raise InputError(f"{key}.LABELS: {labels} labels no object in these images. Check that it is the right one.")
     return replace(dataset, location=section.IMAGES) if section.IMAGES.startswith(SAMPLE_PREFIX) else dataset
 
 
-def registered_dataset(names: tuple[str, ...]) -> Dataset | None:
-    """The datasets that DATASETS.TRAIN or .TEST name, as one."""
-    parts = [_registered(name) for name in names]
-    if not parts:
-        return None
-    records = [record for part in parts for record in part.with_classes(parts[0].classes).records]
-    records = [record | {"image_id": index} for index, record in enumerate(records)]
-    return Dataset(records, parts[0].classes, ", ".join(names), all(part.is_cityscapes for part in parts))
-
-
-def _registered(name: str) -> Dataset:
-    if name not in DatasetCatalog:
-        raise unknown_name("dataset", name, DatasetCatalog.list())
-    metadata = MetadataCatalog.get(name)
-    if metadata.get("evaluator_type") == "cityscapes_instance":
-        image_dir = Path(metadata.image_dir)
-        return load_cityscapes(find_images(image_dir, f"{name}: the folder"), image_dir, Path(metadata.gt_dir))
-    try:
-        return Dataset(DatasetCatalog.get(name), metadata.thing_classes, name)
-    except FileNotFoundError as error:
-        raise InputError(f"The dataset {name} needs {error.filename}. Put it there, or set ADAPT.SOURCE.") from error
+def _report_unpaired(dataset: Dataset, mask_dir: Path) -> None:
+    used = {*dataset.paths, *(Path(record["instance_ids_file"]) for record in dataset.records)}
+    ending = MASK_ENDING if dataset.is_cityscapes else ""
+    masks = [path for path in find_images(mask_dir, "The mask folder") if path.name.endswith(ending)]
+    report_changes(mask_dir, {"masks left out, since no image has their name": len(set(masks) - used)})
 
 
 def _section(cfg: CfgNode, key: str) -> CfgNode:

@@ -24,7 +24,33 @@ VOID_IDS = [label.id for label in labels if label.ignoreInEval and label.id >= 0
 
 
 class CityscapesMaskEvaluator(MaskEvaluator):
-    """Needs `instance_ids_file` in each record, as our Cityscapes loader sets it."""
+    """Scores masks by Cityscapes mAP, with cityscapesscripts' matching rules, in memory and on any subset.
+
+    Only the processed images count. Objects under 100 pixels are ignored. `evaluate()` returns AP, AP50 and each
+    class's AP under "segm", from 0 to 100.
+
+    Args:
+        dataset_name: A registered dataset whose records name their `*_gtFine_instanceIds.png` as `instance_ids_file`.
+            `prepare` puts such a name in DATASETS.TEST when the labels are a gtFine split.
+
+    Example:
+        >>> import tempfile, torch
+        >>> from detectron2.data import DatasetCatalog, MetadataCatalog
+        >>> from PIL import Image
+        >>> ids = np.full((32, 32), 7, np.uint16)  # road
+        >>> ids[:16] = 26000  # the first car
+        >>> masks = torch.from_numpy(ids == 26000)[None]
+        >>> found = Instances((32, 32), pred_masks=masks, pred_classes=torch.tensor([0]), scores=torch.tensor([0.9]))
+        >>> MetadataCatalog.get("cars").thing_classes = ["car"]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Image.fromarray(ids).save(f"{folder}/ids.png")
+        ...     records = [{"image_id": 0, "instance_ids_file": f"{folder}/ids.png"}]
+        ...     DatasetCatalog.register("cars", lambda: records)
+        ...     evaluator = CityscapesMaskEvaluator("cars")
+        ...     evaluator.process(records, [{"instances": found}])
+        >>> round(evaluator.evaluate()["segm"]["AP"])
+        100
+    """
 
     def reduce(self, record: dict[str, Any], predicted: Instances) -> dict[str, Any]:
         """One image's entry in the official script's table of matches."""

@@ -10,7 +10,7 @@ from pycocotools import mask as mask_util
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from d2_adapt.datasets.coco import to_rle
+from d2_adapt.datasets.rle import to_rle
 from d2_adapt.evaluation.evaluator import MaskEvaluator
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.metrics.bootstrap import Detections, image_weights, mean_percent, stored
@@ -19,7 +19,29 @@ _AP50, _AP75 = 0, 5  # indices of pycocotools' IoU thresholds
 
 
 class CocoMaskEvaluator(MaskEvaluator):
-    """Takes the truth from the dataset's records, so it needs no JSON file."""
+    """Scores masks by COCO's AP. It takes the truth from the dataset's records, so it needs no JSON file.
+
+    Only the processed images count, with all their predictions. `evaluate()` returns AP, AP50, AP75 and each class's
+    AP under "segm", from 0 to 100.
+
+    Args:
+        dataset_name: A registered dataset with `thing_classes`, such as `prepare` puts in DATASETS.TEST.
+
+    Example:
+        >>> import torch
+        >>> from detectron2.data import DatasetCatalog, MetadataCatalog
+        >>> square = {"category_id": 0, "segmentation": [[0, 0, 4, 0, 4, 4, 0, 4]]}
+        >>> records = [{"image_id": 0, "height": 8, "width": 8, "annotations": [square]}]
+        >>> DatasetCatalog.register("squares", lambda: records)
+        >>> MetadataCatalog.get("squares").thing_classes = ["square"]
+        >>> masks = torch.zeros(1, 8, 8, dtype=torch.bool)
+        >>> masks[0, :4, :4] = True
+        >>> found = Instances((8, 8), pred_masks=masks, pred_classes=torch.tensor([0]), scores=torch.tensor([0.9]))
+        >>> evaluator = CocoMaskEvaluator("squares")
+        >>> evaluator.process(records, [{"instances": found}])
+        >>> round(evaluator.evaluate()["segm"]["AP"])
+        100
+    """
 
     def reduce(self, record: dict[str, Any], predicted: Instances) -> list[dict[str, Any]]:
         masks = [mask_util.encode(np.asfortranarray(mask, np.uint8)) for mask in predicted.pred_masks.numpy()]
@@ -35,7 +57,9 @@ class CocoMaskEvaluator(MaskEvaluator):
         with contextlib.redirect_stdout(io.StringIO()):
             truth = self._index(records, [record["annotations"] for record in records])
             evaluation = COCOeval(truth, self._index(records, list(results.values())), "segm")
-            evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [100]
+            # Every prediction counts. The model has its own limit, TEST.DETECTIONS_PER_IMAGE.
+            most = max(1, *map(len, results.values()))
+            evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [most]
             evaluation.evaluate()
             evaluation.accumulate()
         # (IoU threshold, class); -1 marks a class with no object.

@@ -14,6 +14,17 @@ def tiny():
     return TINY.split()
 
 
+@pytest.fixture(scope="session")
+def shrunk(tiny):
+    """Arguments, after the tiny settings that they do not give themselves."""
+
+    def shrunk(*arguments):
+        pairs = [pair for pair in zip(tiny[::2], tiny[1::2], strict=True) if pair[0] not in arguments]
+        return [*(word for pair in pairs for word in pair), *map(str, arguments)]
+
+    return shrunk
+
+
 @pytest.fixture
-def config(tiny):
-    return lambda *pairs, scenario="oracle": load_config(f"{scenario}_mask_rcnn.yaml", [*tiny, *map(str, pairs)])
+def config(shrunk):
+    return lambda *pairs, scenario="oracle": load_config(f"{scenario}_mask_rcnn.yaml", shrunk(*pairs))

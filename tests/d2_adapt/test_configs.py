@@ -6,10 +6,13 @@ import torchvision
 from detectron2 import model_zoo
 from detectron2.modeling import build_model
 
+from d2_adapt import prepare
 from d2_adapt.config_loading import load_config
+from d2_adapt.settings import check_settings
 from d2_adapt.timm_weights import renamed
 from pixel_adapt import InputError
 from pixel_adapt.experiments.runs.folder import flatten
+from pixel_adapt.runtime import console
 
 
 @pytest.mark.parametrize("scenario", ["baseline", "oracle", "adapted"])
@@ -22,6 +25,7 @@ def test_the_cityscapes_recipe_is_the_zoos_at_batch_4_from_its_trained_model(sce
         "DATASETS.TRAIN",
         "DATASETS.TEST",
         "MODEL.ROI_HEADS.NUM_CLASSES",
+        "INPUT.MASK_FORMAT",
         "MODEL.DEVICE",
         "OUTPUT_DIR",
         "SEED",
@@ -62,6 +66,8 @@ def test_a_config_anywhere_inherits_a_shipped_one_as_people_type_it(tmp_path, mo
         ("SOLVER:\n  MAX_ITER: many", "must be a whole number"),
         ("ADAPT:\n\tSCENARIO: oracle", "line 2"),
         ("SEED: 1\nSEED: 2", "twice"),
+        ("SOLVER.GAMMA: 1\nSOLVER: {GAMMA: 2}", "SOLVER.GAMMA twice"),
+        ("OUTPUT_DIR: 1.10", "Put it in quotes"),
         ("SEED: !!python/object/apply:os.getpid []", "not valid YAML"),
         ("_BASE_: nothing.yaml", "no file nothing.yaml"),
     ],
@@ -79,3 +85,19 @@ def test_renamed_resnet_weights_give_the_same_features():
     image = torch.randn(1, 3, 64, 64)
     expected = torch.nn.Sequential(*list(resnet.children())[:-2])(image)
     assert torch.allclose(model.backbone.bottom_up(image)["res5"], expected, atol=1e-3)
+
+
+def test_a_bases_setting_gives_way_to_the_childs_data_and_schedule_with_a_message(tmp_path, capsys):
+    zoo = model_zoo.get_config_file("Cityscapes/mask_rcnn_R_50_FPN.yaml")
+    text = f"_BASE_: {zoo}\nADAPT.SOURCE.TRAIN.IMAGES: mine\nSOLVER.LR_SCHEDULER_NAME: WarmupCosineLR"
+    (tmp_path / "mine.yaml").write_text(text)
+    with console.command():
+        check_settings(load_config(str(tmp_path / "mine.yaml"), ["ADAPT.ADAPTER", "blur:1"]))
+    named = {line.split()[0] for line in capsys.readouterr().err.splitlines()}
+    assert named == {"DATASETS.TRAIN", "DATASETS.TEST", "SOLVER.STEPS", "MODEL.ROI_HEADS.NUM_CLASSES"}
+
+
+def test_prepare_names_the_settings_that_it_replaces(config):
+    with pytest.warns(UserWarning, match="is replaced") as caught:
+        prepare(config("DATASETS.TRAIN", "coco_2017_train", "MODEL.ROI_HEADS.NUM_CLASSES", 3))
+    assert [str(one.message).split()[0] for one in caught] == ["DATASETS.TRAIN", "MODEL.ROI_HEADS.NUM_CLASSES"]

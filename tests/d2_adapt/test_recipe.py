@@ -88,7 +88,8 @@ def test_distillation_is_zero_for_the_clean_model_on_clean_images_and_leaves_the
     ],
 )
 def test_only_the_recipe_trains_the_layers_that_are_frozen_by_default(config, pairs, rates):
-    given = ["ADAPT.ADAPTER", "blur:1", "MODEL.BACKBONE.FREEZE_AT", 2, "SOLVER.BASE_LR", 0.5, *pairs.split()]
+    given = ["ADAPT.ADAPTER", "blur:1", "SOLVER.BASE_LR", 0.5, *pairs.split()]
+    given += [] if "FREEZE_AT" in pairs else ["MODEL.BACKBONE.FREEZE_AT", 2]
     model = build_model(cfg := config(*given, scenario="adapted"))
     groups, stem = AdaptTrainer.build_optimizer(cfg, model).param_groups, model.backbone.bottom_up.stem.conv1.weight
     assert [group["lr"] for group in groups if any(weight is stem for weight in group["params"])] == rates

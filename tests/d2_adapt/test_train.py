@@ -9,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+from d2_adapt import MAPPER_REGISTRY, AdaptTrainMapper
 from d2_adapt.distillation import Distillation
 from d2_adapt.predict import predict
 from d2_adapt.train import main
@@ -25,12 +26,13 @@ def record(folder, name="run.json"):
 
 
 @pytest.fixture
-def train(tiny, tmp_path, monkeypatch):
+def train(shrunk, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def train(line="", scenario="oracle"):
         arguments = [word.strip('"') for word in line.split()]
-        main(["--config-file", f"{scenario}_mask_rcnn.yaml", *tiny, "OUTPUT_DIR", "out", *arguments])
+        folder = [] if "OUTPUT_DIR" in arguments else ["OUTPUT_DIR", "out"]
+        main(["--config-file", f"{scenario}_mask_rcnn.yaml", *shrunk(*folder, *arguments)])
 
     return train
 
@@ -109,6 +111,39 @@ def test_predict_goes_on_past_a_damaged_image(story, tmp_path, save, scene):
     with pytest.raises(InputError, match=r"a\.png"):
         predict(story[0], tmp_path / "in", tmp_path / "out")
     assert (tmp_path / "out/masks/b.png").exists()
+
+
+def test_an_option_given_twice_is_refused(train, capsys):
+    with pytest.raises(SystemExit):
+        train("--config-file other.yaml")
+    assert "--config-file is given twice" in capsys.readouterr().err
+
+
+def test_a_random_seed_is_kept_by_its_folder_and_repeats_the_run(train):
+    train("SEED -1", "baseline")
+    first = record("out")
+    train("SEED -1", "baseline")
+    train(f"SEED {first['seed']} OUTPUT_DIR again", "baseline")
+    assert record("out") == first
+    assert record("out", "settings.json")["SEED"] == first["seed"]
+    assert record("again")["weights"] == first["weights"]
+
+
+def test_a_mapper_with_its_own_call_trains_plainly_and_is_recorded_so(train, capsys):
+    @MAPPER_REGISTRY.register()
+    class Inverting(AdaptTrainMapper):
+        def __call__(self, record):
+            sample = super().__call__(record)
+            return sample | {"image": 255 - sample["image"]}
+
+    train("OUTPUT_DIR base", "baseline")
+    start = "MODEL.WEIGHTS base/model_final.pth ADAPT.CLEAN.MAX_ITER 0 MODEL.BACKBONE.FREEZE_AT 2"
+    train(f"{start} ADAPT.ADAPTER blur:1 ADAPT.TRAIN_MAPPER Inverting", "adapted")
+    stem = "backbone.bottom_up.stem.conv1.weight"
+    assert torch.equal(*(torch.load(f"out/{name}.pth")["model"][stem] for name in ("baseline", "model_final")))
+    assert record("out")["data"]["recipe"] == "plain"
+    assert "RECIPE: plain" in Path("out/config.yaml").read_text()
+    assert "the recipe is plain" in capsys.readouterr().err
 
 
 def test_a_seed_repeats_a_run_and_scenarios_share_the_clean_model(train):
@@ -221,6 +256,17 @@ def test_a_real_cameras_oracle_trains_on_its_labelled_images(train, refusal, rea
         ("--eval-only", "no checkpoint to score"),
         ("--num-gpus 99", "PyTorch finds"),
         ("SEED", "KEY VALUE pairs"),
+        ("SEED 1 SEED 2", "sets SEED twice"),
+        ("MODEL.ROI_HEADS.NUM_CLASSES 80", "need 8"),
+        ("INPUT.MASK_FORMAT polygon", "need bitmask"),
+        ("DATASETS.TRAIN coco_2017_train", "DATASETS.TRAIN has no effect"),
+        ("DATASETS.TEST coco_2017_val", "DATASETS.TEST has no effect"),
+        ("ADAPT.CLEAN.STEPS 2", "ADAPT.CLEAN.STEPS has no effect"),
+        ("SOLVER.STEPS 2", "SOLVER.STEPS has no effect"),
+        ("SOLVER.NESTEROV True", "ADAPT.OPTIMIZER is 'ADAMW'"),
+        ("ADAPT.SOURCE.TEST.LABELS mine.json", "LABELS has no effect"),
+        ("INPUT.RANDOM_FLIP Horizontal", "Did you mean horizontal"),
+        ("TEST.AUG.ENABLED True", "does not support TEST.AUG"),
     ],
 )
 def test_a_mistake_stops_before_training_with_one_message(refusal, line, message):
