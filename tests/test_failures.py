@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 
 from d2_adapt import train as detectron
 from mmseg_adapt import train as segmentation
@@ -33,6 +34,7 @@ configs: sample_mask_rcnn.yaml
 options:
   ADAPT: {SAMPLE: {HEIGHT: 128, WIDTH: 256, TRAIN: 8, VAL: 3}, CLEAN.MAX_ITER: 2}
   SOLVER: {MAX_ITER: 30, CHECKPOINT_PERIOD: 3}
+  DATALOADER.NUM_WORKERS: 1
 controls: false
 oracle: false
 methods: {mine: {adapter: "noise:5"}}
@@ -55,12 +57,17 @@ def full_disk(at_bytes):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def killed(line, once_there_is):
-    """Runs the command, and kills it and its children as soon as a file matches the pattern."""
+def started(line, once_there_is):
+    """Runs the command in a process group of its own, until a file matches the pattern."""
     process = subprocess.Popen([sys.executable, "-m", "pixel_adapt", *line.split()], start_new_session=True)
     while not any(Path().glob(once_there_is)):
         assert process.poll() is None
         time.sleep(0.01)
+    return process
+
+
+def killed(line, once_there_is):
+    process = started(line, once_there_is)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
@@ -103,9 +110,13 @@ def test_an_emptied_tag_does_not_lose_the_checkpoints():
     assert last_checkpoint(Path()) == Path("iter_1000.pth")
 
 
-def test_a_killed_study_carries_on_from_its_checkpoint():
+def test_a_study_ends_its_training_on_sigterm_and_carries_on_from_the_checkpoint():
     Path("mine.yaml").write_text(STUDY)
-    killed("study mine.yaml --output out", "out/*/*/*/last_checkpoint")
+    process = started("study mine.yaml --output out", "out/*/*/*/last_checkpoint")
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    with FileLock(next(Path("out").rglob(".lock")), timeout=0):  # no trainer or loader worker is left to hold it
+        pass
     assert not list(Path("out").rglob("run.json"))
     done = subprocess.run([sys.executable, "-m", "pixel_adapt", "study", "mine.yaml", "--output", "out"], stderr=-1)
     assert (done.returncode, b"Carrying on from iteration" in done.stderr) == (0, True)

@@ -73,3 +73,20 @@ def test_a_missing_host_is_one_line_that_says_how_to_install_it(missing, command
     done = without(missing, f"sys.argv[1:] = ['{command}']; import pixel_adapt.__main__")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert advice in done.stderr
+
+
+def test_a_checkout_finds_a_configs_own_module_and_imports_nothing_else_from_the_working_folder(tmp_path):
+    (tmp_path / "checkout").mkdir()
+    for name in ("pixel_adapt", "mmseg_adapt", "configs"):
+        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
+    for name in ("mmengine", "mmdet", "mmseg_adapt", "argparse"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported from the working folder')")
+    (tmp_path / "my_parts.py").write_text(
+        "import mmseg_adapt, my_helper\nopen('seen', 'w').write(mmseg_adapt.__file__)"
+    )
+    (tmp_path / "my_helper.py").touch()
+    (tmp_path / "mine.py").write_text("custom_imports = dict(imports=['my_parts'])")
+    launcher = tmp_path / "checkout/pixel_adapt/experiments/runs/launcher.py"
+    done = python(launcher, "-m", "mmseg_adapt.train", "mine.py", cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
+    assert "needs images of the target" in done.stderr
+    assert (tmp_path / "seen").read_text() == str(tmp_path / "checkout/mmseg_adapt/__init__.py")

@@ -7,6 +7,9 @@ from pathlib import Path
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     try:
+        from pixel_adapt.io.cache import replace_missing_home
+
+        replace_missing_home()
         from mmseg_adapt.train import main
     except ModuleNotFoundError as error:
         sys.exit(f"Error: {error}. Run `make env-seg` and use .conda/bin/python, or see docs/install.md.")

@@ -1,12 +1,15 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `show` start quickly."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import pixel_adapt
 from pixel_adapt.cli import fit, study
@@ -14,9 +17,25 @@ from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.hosts import run_in_host
 from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.io.cache import replace_missing_home
 from pixel_adapt.runtime import console
 
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+REPEATABLE_IN_HOSTS = ("--cfg-options", "--json-options")
+
+
+class Command(TyperCommand):
+    """Refuses an option that is given twice. Typer and the hosts' parsers would drop the first without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, rest, given = self.make_parser(ctx).parse_args(list(args))
+        names = [one.opts[0] for one in given if not one.multiple]
+        names += [word.partition("=")[0] for word in rest if word.startswith("--") and ctx.ignore_unknown_options]
+        for name, count in Counter(names).items():
+            if count > 1 and name not in REPEATABLE_IN_HOSTS:
+                raise InputError(f"{name} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help=pixel_adapt.__doc__,
@@ -25,16 +44,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+command = partial(app.command, cls=Command)
+
+command()(fit.fit)
+command()(fit.compare)
+command("import")(fit.import_generator)
+command()(study.study)
+command()(study.report)
 
 
-app.command()(fit.fit)
-app.command()(fit.compare)
-app.command("import")(fit.import_generator)
-app.command()(study.study)
-app.command()(study.report)
-
-
-@app.command()
+@command()
 def apply(
     adapter: Annotated[str, Option(metavar="SPEC", help=SPEC_HELP)],
     source: Input,
@@ -49,7 +68,7 @@ def apply(
     console.say(f"{count} adapted {'image is' if count == 1 else 'images are'} in {output}")
 
 
-@app.command()
+@command()
 def show(
     spec: Annotated[str, Argument(metavar="SPEC", help=SPEC_HELP)],
     as_json: Annotated[bool, Option("--json", help="Print the parameters and the fit's record as JSON.")] = False,
@@ -69,33 +88,38 @@ def _in_words(facts: Mapping[str, object]) -> str:
     return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in zip(facts, values, strict=True))
 
 
-@app.command()
+@command()
 def predict(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The output folder of a finished run.")],
     source: Input,
     output: Annotated[Path, Option(metavar="DIR", help="Gets masks and overlays.")],
     target_mask: TargetMask = None,
+    modules: Annotated[
+        list[str] | None,
+        Option("--import", metavar="MODULE", help="An installed module that registers the model's own parts."),
+    ] = None,
 ) -> None:
     """Segment new images with a run's model, beside its baseline."""
     host = read_record(run_dir).host
     if target_mask and host != "mmsegmentation":
         raise InputError("--target-mask serves cloud cover, and this is a Mask R-CNN run. Leave it out.")
-    run_in_host(host, "predict", [str(path) for path in (run_dir, source, output, target_mask) if path])
+    paths = [str(path) for path in (run_dir, source, output, target_mask) if path]
+    run_in_host(host, "predict", [*(f"--import={module}" for module in modules or []), "--", *paths])
 
 
-@app.command(context_settings=PASS_THROUGH)
+@command(context_settings=PASS_THROUGH)
 def train_net(context: typer.Context) -> None:
     """Train or evaluate Mask R-CNN in Detectron2."""
     run_in_host("detectron2", "train", context.args)
 
 
-@app.command(context_settings=PASS_THROUGH)
+@command(context_settings=PASS_THROUGH)
 def train_seg(context: typer.Context) -> None:
     """Train or evaluate cloud segmentation in MMSegmentation."""
     run_in_host("mmsegmentation", "train", context.args)
 
 
-@app.command()
+@command()
 def skies(
     output: Annotated[Path, Option(metavar="DIR", help="Gets images/, masks/ and masks_thin_thick/.")],
     count: Annotated[int, Option(metavar="N")] = 500,
@@ -112,7 +136,7 @@ def skies(
     console.say(f"{count} skies are in {output}")
 
 
-@app.command()
+@command()
 def lut(
     adapter: Annotated[str, Option(metavar="FILE", help="A colour adapter.")],
     image: Annotated[Path, Option("--input", metavar="FILE", help="The image whose change is wanted.")],
@@ -128,4 +152,5 @@ def lut(
 
 def main() -> None:
     with console.command():
+        replace_missing_home()
         app(prog_name="pixel-adapt")

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.record import RECORD_NAME
+from pixel_adapt.io.assignments import split_assignments
 from pixel_adapt.io.settings import parse_assignments
 from pixel_adapt.runtime import console
 
@@ -39,11 +40,12 @@ def study(
         print("\n".join(describe_work(planned, output, max(len(names), 1))))
         return
     check_report_is_free(output)
-    failures = run_cells(planned.cells, output, names, parse_assignments(slurm) if slurm else None)
+    failures = run_cells(planned.cells, output, names, split_assignments(slurm) if slurm else None)
     # A failed cell's folder may hold the record of a run with other settings.
     finished = [output / cell.folder for cell in planned.cells if cell.folder not in failures]
     if finished := [folder for folder in finished if (folder / RECORD_NAME).exists()]:
-        _print(write_report(finished, output, [f"{folder}: {why}" for folder, why in failures.items()]), output)
+        reasons = [f"{folder}: {why}" for folder, why in failures.items()]
+        _print(write_report(finished, output, reasons, root=output), output)
     if failures:
         raise InputError(f"{len(failures)} of {len(planned.cells)} runs failed. The same command tries them again.")
 
@@ -51,7 +53,7 @@ def study(
 def report(
     run_dirs: Annotated[list[Path], Argument(metavar="RUN_DIR...", help="Runs, or folders that hold runs.")],
     output: Annotated[Path | None, Option(metavar="DIR", help="By default the one RUN_DIR, or else here.")] = None,
-    predictions: Annotated[bool, Option(help="Run the best models on a few images, for pictures.")] = True,
+    predictions: Annotated[bool, Option(help="Show the example predictions that runs have stored.")] = True,
 ) -> None:
     """Write one HTML page, and Markdown, CSV and JSON, that compare runs."""
     from pixel_adapt.experiments.reports.writing import write_report

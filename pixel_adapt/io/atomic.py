@@ -30,7 +30,8 @@ def copy_file(source: Path, destination: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        # A file name that is not UTF-8 becomes an escape, which JSON reads back as that name.
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, value: object) -> None:

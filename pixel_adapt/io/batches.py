@@ -1,43 +1,58 @@
 """One output per input image, without losing a file or stopping at a damaged one."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.io.digests import file_digest
 from pixel_adapt.io.image_sets import find_images
 from pixel_adapt.io.images import read_stamp
+from pixel_adapt.io.provenance import Provenance, place_of
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import map_in_threads
 
 
-def plan_outputs(source: Path, output: Path) -> dict[Path, Path]:
-    """Map each input image to its PNG name relative to `output`: the same sub-folders and stem."""
-    if output.exists() and not output.is_dir():
-        raise InputError(f"The output {output} is a file. Give a folder.")
-    if source.is_file():
-        return {source: Path(source.name).with_suffix(".png")}
-    paths = find_images(source, "The input")
-    if source.resolve() in output.resolve().parents:
-        inner = source / output.resolve().relative_to(source.resolve())
-        paths = [path for path in paths if inner not in path.parents]
-    plan = {path: path.relative_to(source).with_suffix(".png") for path in paths}
-    writers: dict[str, Path] = {}
-    for path, name in plan.items():
-        # macOS and Windows do not tell such names apart.
-        other = writers.setdefault(unicodedata.normalize("NFC", str(name)).casefold(), path)
-        if other != path:
-            raise InputError(f"{other} and {path} would both be written to {name}. Rename one of them.")
-    return plan
+class Batch:
+    """A command's input images, and which outputs it may replace: its own, made from the same files."""
+
+    def __init__(self, command: str, source: Path, output: Path, settings: object = None) -> None:
+        if output.exists() and not output.is_dir():
+            raise InputError(f"The output {output} is a file. Give a folder.")
+        paths = [source] if source.is_file() else _images_outside(source, output)
+        contents = dict(zip(paths, console.track(map_in_threads(_content, paths), "Reading", len(paths)), strict=True))
+        self.origins = {
+            path: Provenance.of(command, settings, contents[path], source, path, output)
+            for path in _without_own_outputs(command, source, contents)
+        }
+        self.names = _output_names(self.origins, source.parent if source.is_file() else source)
+        """Each input's PNG name below the output: the same sub-folders and stem."""
+
+    def check_outputs(self, folders: Iterable[Path], is_own: Callable[[Path, str], bool] | None = None) -> None:
+        """Raise unless each output may be written in each folder. `is_own(input, stamp)` knows older stamps."""
+        wanted = {folder / name: path for folder in folders for path, name in self.names.items()}
+        stamps, others = _stamps(self.names, wanted), []
+        for destination, stamp in stamps.items():
+            path, earlier = wanted[destination], Provenance.from_stamp(stamp)
+            if not (earlier.has_input_of(self.origins[path]) if earlier else is_own and is_own(path, stamp)):
+                others.append(destination)
+        _refuse_other_inputs(others)
+
+    def is_up_to_date(self, path: Path, destination: Path) -> bool:
+        earlier, now = Provenance.from_stamp(read_stamp(destination)), self.origins[path]
+        return earlier is not None and (earlier.settings, earlier.content) == (now.settings, now.content)
 
 
 def refuse_to_overwrite(inputs: Iterable[Path], destinations: Iterable[Path]) -> None:
-    """Raise unless every destination is free or holds an earlier output that is not also an input."""
-    existing = [path for path in destinations if path.exists()]
-    real_inputs = {path.resolve() for path in inputs} if existing else set()
-    if taken := [path for path in existing if path.resolve() in real_inputs]:
-        raise InputError(f"The output would overwrite the input {first_few(taken, 1)}. Choose another output folder.")
-    if taken := [path for path in existing if read_stamp(path) is None]:
+    """Raise unless every destination is free, or is an image of ours that was made from no input."""
+    _refuse_other_inputs([path for path, stamp in _stamps(inputs, destinations).items() if stamp])
+
+
+def refuse_foreign_files(paths: Collection[Path]) -> None:
+    if paths:
         raise InputError(
-            f"The output would overwrite {first_few(taken, 3)}, which pixel-adapt did not write. "
+            f"The output would overwrite {first_few(paths, 3)}, which pixel-adapt did not write. "
             "Choose another output folder."
         )
 
@@ -46,3 +61,66 @@ def report_failures(failures: Iterable[InputError | None], total: int) -> None:
     """Run through a batch's outcomes, then raise one error that names every image that failed."""
     if messages := [f"\n  {failure}" for failure in failures if failure]:
         raise InputError(f"{len(messages)} of {total} images failed; the others were written.{''.join(messages)}")
+
+
+def _images_outside(source: Path, output: Path) -> list[Path]:
+    paths = find_images(source, "The input")
+    if source.resolve() not in output.resolve().parents:
+        return paths
+    inner = source / output.resolve().relative_to(source.resolve())
+    return [path for path in paths if inner not in path.parents]
+
+
+def _content(path: Path) -> str:
+    """A file that cannot be read is named later, with the damaged ones."""
+    with suppress(OSError):
+        return file_digest(path)
+    return "unreadable"
+
+
+def _without_own_outputs(command: str, source: Path, contents: dict[Path, str]) -> list[Path]:
+    """Without what was made from this very input. Outputs from elsewhere are images like any other."""
+    stamps = {path: read_stamp(path) for path in contents if path.suffix == ".png"}
+    known = {place_of(source), *map(place_of, contents), *contents.values()}
+    has_originals = not all(map(stamps.get, contents))
+
+    def is_own_output(path: Path) -> bool:
+        if made := Provenance.from_stamp(stamps.get(path)):
+            # Adapted copies are worth predicting on, while masks and overlays serve no command.
+            return made.command in (command, "predict") and bool(known & {made.source, made.place, made.content})
+        # The stamps of `apply` up to 0.3 name no input.
+        return command == "apply" and bool(stamps.get(path)) and has_originals and path.parent != source
+
+    kept = [path for path in contents if not is_own_output(path)] or list(contents)
+    if skipped := sorted(set(contents) - set(kept)):
+        console.say(f"Skipping earlier outputs in the input: {first_few(skipped, 2)}")
+    return kept
+
+
+def _output_names(paths: Iterable[Path], root: Path) -> dict[Path, Path]:
+    names = {path: path.relative_to(root).with_suffix(".png") for path in paths}
+    writers: dict[str, Path] = {}
+    for path, name in names.items():
+        # macOS and Windows do not tell such names apart.
+        other = writers.setdefault(unicodedata.normalize("NFC", str(name)).casefold(), path)
+        if other != path:
+            raise InputError(f"{other} and {path} would both be written to {name}. Rename one of them.")
+    return names
+
+
+def _stamps(inputs: Iterable[Path], destinations: Iterable[Path]) -> dict[Path, str]:
+    """Of the destinations that exist. Raises if one is an input, or is not ours."""
+    stamps = {path: read_stamp(path) for path in destinations if path.exists()}
+    places = set(map(place_of, inputs)) if stamps else set()
+    if taken := [path for path in stamps if place_of(path) in places]:
+        raise InputError(f"The output would overwrite the input {first_few(taken, 1)}. Choose another output folder.")
+    refuse_foreign_files([path for path, stamp in stamps.items() if stamp is None])
+    return {path: stamp or "" for path, stamp in stamps.items()}
+
+
+def _refuse_other_inputs(paths: Collection[Path]) -> None:
+    if paths:
+        raise InputError(
+            f"The output would overwrite {first_few(paths, 3)}, made from another input, or by an older version that "
+            "did not record its input. Choose another output folder, or delete those files."
+        )

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.io.assignments import parse_value, split_assignments
 
 MAX_FILE_BYTES = 100_000
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 
 Settings = TypeVar("Settings")
 
@@ -27,13 +29,15 @@ class Checked:
 
 
 def check_settings(settings: Any) -> None:
-    """Also turns a number of the other type, or one that YAML left as text, into the field's."""
+    """Also turns a number of the other type, or a number or a switch that is still text, into the field's."""
     for field in dataclasses.fields(settings):
         value, choices = getattr(settings, field.name), field.metadata.get("choices")
         if field.type in (int, float):
             low, high = field.metadata["limits"]
             number = checked_number(field.name, value, low, high, field.type is int)
             object.__setattr__(settings, field.name, number)
+        elif field.type is bool and str(value).lower() in _SWITCHES:
+            object.__setattr__(settings, field.name, _SWITCHES[value.lower()])
         elif field.type in (str, bool) and not isinstance(value, field.type):
             raise InputError(f"{field.name} must be {'text' if field.type is str else 'true or false'}, not {value!r}.")
         elif choices and value not in choices:
@@ -58,9 +62,11 @@ def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A YAML file of `key: value` lines."""
+    from pixel_adapt.io.yaml_files import parse_yaml
+
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is not a settings file: it is missing, or over {MAX_FILE_BYTES // 1000} kB.")
-    values = _parse(path.read_bytes(), str(path)) or {}
+    values = parse_yaml(path.read_bytes(), path) or {}
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold lines such as `steps: 1000`, with a space after the colon.")
     return values
@@ -68,16 +74,4 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """From texts such as `steps=1000`."""
-    values = {}
-    for assignment in assignments:
-        name, equals, value = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise InputError(f"'{assignment}' is not a setting. Write it as KEY=VALUE, such as steps=1000.")
-        values[name] = _parse(value, assignment)
-    return values
-
-
-def _parse(text: str | bytes, origin: str) -> Any:
-    from pixel_adapt.io.yaml_files import parse_yaml
-
-    return parse_yaml(text, origin)
+    return {name: parse_value(text) for name, text in split_assignments(assignments).items()}

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pixel_adapt.io.atomic import atomic_path
+from pixel_adapt.io.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+    return printable(f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell)
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:

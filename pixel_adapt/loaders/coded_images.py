@@ -1,6 +1,7 @@
 """A chain that draws nothing gives an image one result. If it ends in a slow codec, that code is kept on disk."""
 
 import hashlib
+import os
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -15,15 +16,22 @@ from pixel_adapt.adapters.stages.sensor import Noise
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.cache import cache_entry
 from pixel_adapt.io.digests import digest
+from pixel_adapt.io.settings import checked_number
 
+LIMIT_VARIABLE, DEFAULT_LIMIT_GB = "PIXEL_ADAPT_CODED_GB", 10
 _SEAL_BYTES = 32
+_COUNTS_TO_FILL = 100  # the cache is measured again after each such share of its limit
+_DIGEST = "[0-9a-f]" * 20
 
 
 class CodedImages:
-    """One file for each image's path, so the cache never outgrows the dataset, whatever happens to the pixels."""
+    """One file for each image's path, whatever happens to the pixels. All adapters' files share one size limit."""
 
     def __init__(self, before: Chain, codec: SlowCodec, folder: Path) -> None:
         self._before, self._codec, self._folder = before, codec, folder
+        gigabytes = os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT_GB
+        self._limit = int(1e9 * checked_number(LIMIT_VARIABLE, gigabytes, 0, 1e6))
+        self._room, self._is_full = 0, False
 
     @classmethod
     def of(cls, adapter: Adapter) -> "CodedImages | None":
@@ -43,9 +51,33 @@ class CodedImages:
                 return decode(kept[_SEAL_BYTES:])
         code = self._codec.encode(self._before(image, 0))
         # A full or read-only cache costs time alone.
-        with suppress(OSError), atomic_path(slot) as partial:
-            partial.write_bytes(_seal(image, code) + code)
+        with suppress(OSError):
+            if self._reserve(_SEAL_BYTES + len(code)):
+                with atomic_path(slot) as partial:
+                    partial.write_bytes(_seal(image, code) + code)
         return decode(code)
+
+    def _reserve(self, size: int) -> bool:
+        if size > self._room and not self._is_full:
+            wanted = max(size, self._limit // _COUNTS_TO_FILL)
+            self._room = min(wanted, self._limit - self._shrink_to(self._limit - wanted))
+            self._is_full = size > self._room
+        self._room -= size
+        return not self._is_full
+
+    def _shrink_to(self, size: int) -> int:
+        """Delete other adapters' oldest files, and return the bytes left. Our own are needed in every epoch."""
+        files = []
+        for path in self._folder.parent.glob(f"{_DIGEST}/{_DIGEST}"):
+            with suppress(FileNotFoundError):  # another worker is deleting too
+                status = path.stat()
+                files.append((status.st_mtime_ns, status.st_size, path))
+        total = sum(taken for _, taken, _ in files)
+        for _, taken, path in sorted(files):
+            if total > size and path.parent != self._folder:
+                path.unlink(missing_ok=True)
+                total -= taken
+        return total
 
 
 def _seal(image: np.ndarray, code: bytes) -> bytes:

@@ -51,11 +51,14 @@ class CoverTable:
         ]
         self._rows: dict[str, list[str]] = {}
         if path.exists():
-            with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+            with path.open(newline="", encoding="utf-8-sig", errors="surrogateescape") as file:
                 rows = list(filter(None, csv.reader(file)))
             if rows[:1] != [self._header]:
                 raise InputError(f"{path} exists and has other columns than ours. Choose another output folder.")
-            self._rows = {row[0]: row for row in rows[1:]}
+            self._rows = {as_text(row[0]): row for row in rows[1:]}
+
+    def __contains__(self, name: str) -> bool:
+        return as_text(name) in self._rows
 
     def add(self, name: str, labels: np.ndarray) -> None:
         counts = np.bincount(labels.ravel(), minlength=self._class_count)[: self._class_count]

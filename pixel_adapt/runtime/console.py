@@ -1,6 +1,7 @@
 """Messages and progress bars on stderr. They are silent until a command turns them on."""
 
 import errno
+import io
 import sys
 import time
 import warnings
@@ -27,6 +28,15 @@ def set_visible(visible: bool) -> None:
     _console.quiet = not visible
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    was_quiet, _console.quiet = _console.quiet, True
+    try:
+        yield
+    finally:
+        _console.quiet = was_quiet
+
+
 def say(message: str) -> None:
     _console.print(message)
 
@@ -42,6 +52,9 @@ def warn(message: str) -> None:
 def command() -> Iterator[None]:
     """Show progress, and end with one message and a non-zero status on an error that the user can fix."""
     set_visible(True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for file names that are not UTF-8
     # Pillow warns at half of its limit, which real cameras reach.
     warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")
     try:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from pixel_adapt.experiments.comparison.comparison import Comparison
 from pixel_adapt.experiments.html.page import embedded, plain_text, write_page
+from pixel_adapt.io.privacy import shareable
 from pixel_adapt.methods.camera.signature import Spectra
 from pixel_adapt.metrics.set_statistics import SetStatistics
 from pixel_adapt.metrics.texture import BAND_EDGES, POWER_FLOOR, TILE
@@ -18,7 +19,7 @@ MIN_TILES = 20
 
 
 def write_comparison(path: Path, comparison: Comparison, source: Path, target: Path) -> None:
-    names = [*(row.name for row in comparison.rows), "target"]
+    names = shareable([*(row.name for row in comparison.rows), "target"])
     *ours, theirs = comparison.statistics
     strips = [_strip(statistics, ours[0]) for statistics in ours] + [_strip(theirs, theirs)]
     write_page(

@@ -13,6 +13,7 @@ from PIL import Image
 
 from pixel_adapt.io.atomic import write_text
 from pixel_adapt.io.ownership import refuse_foreign_text
+from pixel_adapt.io.privacy import shareable
 
 _START = (
     '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n<meta name="generator" content="pixel-adapt">'
@@ -24,6 +25,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["shareable"] = shareable
 
 # Labels may be users' text, in which a $ is not TeX.
 plain_text = rc_context({"text.parse_math": False})

@@ -1,8 +1,6 @@
 """A report's plots, crops and predictions."""
 
 import re
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,17 +9,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from pixel_adapt.adapters.stages.processing import resized
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.html.page import embedded, plain_text
 from pixel_adapt.experiments.reports.results import BASELINE, ORACLE
 from pixel_adapt.experiments.reports.sections import Section
-from pixel_adapt.experiments.runs.examples import CROPS_NAME, EXAMPLES
-from pixel_adapt.experiments.runs.hosts import host_command
-from pixel_adapt.io.images import read_image
-from pixel_adapt.runtime import console
+from pixel_adapt.experiments.runs.examples import CROPS_NAME, PREDICTION_NAMES
+from pixel_adapt.experiments.runs.stored import file_inside
+from pixel_adapt.io.images import open_image, read_image
 
-MAX_WIDTH = 1100
 PLOT_COLUMNS = 3
 _WORSE_WHEN_LOWER = ("jpeg", "jpeg2000", "webp")
 
@@ -57,26 +52,23 @@ def level_plot(sections: Sequence[Section]) -> str | None:
 
 def crops(section: Section) -> list[tuple[str, str]]:
     """Each row's first run's, but for the rows whose training images need no picture."""
-    paths = {result.row: result.folder / CROPS_NAME for result in reversed(section.results)}
-    shown = [row.name for row in section.rows if row.name not in (BASELINE, ORACLE) and paths[row.name].is_file()]
-    return [(name, embedded(read_image(paths[name]))) for name in shown]
+    folders = {result.row: result.run.folder for result in reversed(section.results)}
+    shown = [row.name for row in section.rows if row.kind not in (BASELINE, ORACLE)]
+    return [(name, picture) for name in shown if (picture := _stored_picture(folders[name], CROPS_NAME))]
 
 
 def predictions(section: Section) -> list[tuple[str, str]]:
-    """The best adapted model beside its baseline, if its host is installed and its weights are still there."""
-    runs = [result for result in section.results if result.row != BASELINE and (result.folder / EXAMPLES).is_dir()]
-    if not runs:
-        return []
+    """The best adapted model beside its baseline, among the runs that stored such pictures."""
     means = {row.name: row.value for row in section.rows}
-    best = max(runs, key=lambda result: (result.row != ORACLE, means[result.row]))
-    with tempfile.TemporaryDirectory() as output, suppress(InputError):
-        command = [*host_command(best.record.host, "predict"), str(best.folder), str(best.folder / EXAMPLES), output]
-        if not subprocess.run(command, capture_output=True).returncode:
-            return [(best.row, embedded(_narrow(read_image(path)))) for path in sorted(Path(output).glob("overlays/*"))]
-    console.say(f"The report shows no predictions of {best.folder}: `pixel-adapt predict` cannot run it here.")
+    results = [result for result in section.results if result.kind != BASELINE]
+    for result in sorted(results, key=lambda result: (result.kind == ORACLE, -means[result.row])):
+        if pictures := [picture for name in PREDICTION_NAMES if (picture := _stored_picture(result.run.folder, name))]:
+            return [(result.row, picture) for picture in pictures]
     return []
 
 
-def _narrow(picture: np.ndarray) -> np.ndarray:
-    scale = min(1, MAX_WIDTH / picture.shape[1])
-    return resized(picture, *(max(1, round(side * scale)) for side in picture.shape[:2]))
+def _stored_picture(folder: Path, name: str) -> str | None:
+    with suppress(InputError), open_image(path := file_inside(folder, name)) as image:
+        if image.format == "PNG":  # Pillow hands some formats to other programs
+            return embedded(read_image(path))
+    return None

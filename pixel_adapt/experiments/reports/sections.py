@@ -1,18 +1,17 @@
 """Results that may be compared, and the figures that compare them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from pixel_adapt.experiments.reports.results import BASELINE, ORACLE, Result
+from pixel_adapt.experiments.reports.results import BASELINE, ORACLE, Result, grouped
+from pixel_adapt.experiments.reports.variants import counterpart
 
 MIN_GAP = 1.0  # points between baseline and oracle, below which a share of the gap means nothing
 
 Interval = tuple[float, float]
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,8 @@ class Difference:
 @dataclass(frozen=True)
 class Row:
     name: str
+    kind: str
+    """The name without the settings that tell rows of one kind apart."""
     runs: int
     value: float
     seed_spread: float | None
@@ -56,9 +57,9 @@ class Section:
 
 def sections_of(results: Sequence[Result]) -> list[Section]:
     sections = []
-    for group in _grouped(results, _subject).values():
-        coverage = {frozenset(result.test_data for result in own) for own in _grouped(group, lambda r: r.row).values()}
-        parts = [group] if len(coverage) == 1 else list(_grouped(group, lambda result: result.test_data).values())
+    for group in grouped(results, lambda result: (result.distortion, result.task)).values():
+        coverage = {frozenset(result.test_data for result in own) for own in grouped(group, lambda r: r.row).values()}
+        parts = [group] if len(coverage) == 1 else list(grouped(group, lambda result: result.test_data).values())
         sections += [_section(part, len(parts) > 1) for part in parts]
     return _told_apart(sections)
 
@@ -66,10 +67,10 @@ def sections_of(results: Sequence[Result]) -> list[Section]:
 def means_of(sections: Sequence[Section]) -> list[Section]:
     """For each dataset that was scored under several distortions, the rows that have every one of its scores."""
     means, distorted = [], [result for section in sections if section.distortion for result in section.results]
-    for group in _grouped(distorted, lambda result: _subject(result)[1:]).values():
+    for group in grouped(distorted, lambda result: result.task).values():
         whole = _coverage(group)
-        rows = [own for own in _grouped(group, lambda result: result.row).values() if _coverage(own) == whole]
-        if len(rows) > 1 and len(names := sorted({distortion for distortion, _ in whole})) > 1:
+        rows = [own for own in grouped(group, lambda result: result.row).values() if _coverage(own) == whole]
+        if len(rows) > 1 and len(names := sorted({str(distortion) for distortion, _ in whole})) > 1:
             mean = _section([result for own in rows for result in own], False)
             title, flat = f"Mean over {', '.join(names)}", [replace(row, seed_spread=None) for row in mean.rows]
             means.append(replace(mean, title=title, distortion=None, rows=flat))
@@ -84,20 +85,14 @@ def _told_apart(sections: list[Section]) -> list[Section]:
     return [replace(one, title=f"{one.title}, in {place}") for one, place in zip(sections, places, strict=True)]
 
 
-def _coverage(results: list[Result]) -> set[tuple[str, object]]:
-    return {(result.test["distortion"], result.test_data) for result in results}
-
-
-def _subject(result: Result) -> tuple[object, ...]:
-    test = result.test
-    return test["distortion"], result.metric, test["location"], tuple(result.record.data["classes"])
+def _coverage(results: list[Result]) -> set[tuple[str | None, object]]:
+    return {(result.distortion, result.test_data) for result in results}
 
 
 def _section(results: list[Result], is_split: bool) -> Section:
-    by_row = dict(
-        sorted(_grouped(results, lambda r: r.row).items(), key=lambda item: (item[0] != BASELINE, item[0] == ORACLE))
-    )
-    rows = [_row(name, own, by_row.get(BASELINE), by_row.get(ORACLE)) for name, own in by_row.items()]
+    by_row = grouped(results, lambda result: result.row).values()
+    ordered = sorted(by_row, key=lambda own: (own[0].kind != BASELINE, own[0].kind == ORACLE))
+    rows = [_row(own, ordered) for own in ordered]
     first, warnings = results[0], []
     if is_split:
         warnings.append(
@@ -109,28 +104,31 @@ def _section(results: list[Result], is_split: bool) -> Section:
     if first.record.data.get("sample"):
         warnings.append("These are generated sample images.")
     title = first.test["description"]
-    return Section(title[0].upper() + title[1:], first.metric, first.test["distortion"], results, rows, warnings)
+    return Section(title[:1].upper() + title[1:], first.metric, first.distortion, results, rows, warnings)
 
 
-def _row(name: str, own: list[Result], baseline: list[Result] | None, oracle: list[Result] | None) -> Row:
+def _row(own: list[Result], rows: Sequence[list[Result]]) -> Row:
+    kind = own[0].kind
+    baseline, oracle = (own if kind == other else counterpart(own, rows, other) for other in (BASELINE, ORACLE))
     value, clean = _value(own), _clean(own)
-    by_set = [[result.value for result in group] for group in _grouped(own, lambda result: result.test_data).values()]
+    by_set = [[result.value for result in group] for group in grouped(own, lambda result: result.test_data).values()]
     variances = [np.var(values, ddof=1) for values in by_set if len(values) > 1]
     gap = _value(oracle) - _value(baseline) if baseline and oracle else 0
     baseline_clean = _clean(baseline) if baseline else None
     names = sorted(set.intersection(*(set(result.scores["classes"]) for result in own)))
     return Row(
-        name=name,
+        name=own[0].row,
+        kind=kind,
         runs=len(own),
         value=value,
         seed_spread=float(np.mean(variances) ** 0.5) if variances else None,
         over_baseline=_difference(own, baseline),
         over_oracle=_difference(own, oracle),
         gap_closed=(value - _value(baseline)) / gap
-        if baseline and gap >= MIN_GAP and name not in (BASELINE, ORACLE)
+        if baseline and gap >= MIN_GAP and kind not in (BASELINE, ORACLE)
         else None,
         clean=clean,
-        clean_cost=None if clean is None or baseline_clean is None or name == BASELINE else baseline_clean - clean,
+        clean_cost=None if clean is None or baseline_clean is None or kind == BASELINE else baseline_clean - clean,
         classes={one: _class_value(own, one) for one in names},
     )
 
@@ -138,7 +136,8 @@ def _row(name: str, own: list[Result], baseline: list[Result] | None, oracle: li
 def _difference(own: list[Result], other: list[Result] | None) -> Difference | None:
     if not other or other is own:
         return None
-    if not all(result.scores.get("resampled") for result in own + other):
+    counts = {len(result.scores.get("resampled") or ()) for result in own + other}
+    if 0 in counts or len(counts) > 1:
         return Difference(_value(own) - _value(other), None)
     low, high = np.quantile(_resampled(own) - _resampled(other), [0.025, 0.975])
     return Difference(_value(own) - _value(other), (float(low), float(high)))
@@ -158,8 +157,8 @@ def _value(results: list[Result]) -> float:
 
 
 def _class_value(results: list[Result], name: str) -> float:
-    main = results[0].scores["main"].removeprefix("m")  # a class has an IoU where the whole has an mIoU
-    return float(_mean(results, lambda result: result.scores["classes"][name][main]))
+    # A class has an IoU where the whole has an mIoU.
+    return float(_mean(results, lambda one: one.scores["classes"][name][one.scores["main"].removeprefix("m")]))
 
 
 def _clean(results: list[Result]) -> float | None:
@@ -169,12 +168,5 @@ def _clean(results: list[Result]) -> float | None:
 
 def _mean(results: list[Result], figure: Callable[[Result], Any]) -> np.ndarray:
     """Over each test set's runs, then over test sets."""
-    groups = _grouped(results, lambda result: result.test_data).values()
+    groups = grouped(results, lambda result: result.test_data).values()
     return np.mean([np.mean([figure(result) for result in group], axis=0) for group in groups], axis=0)
-
-
-def _grouped(results: Sequence[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return groups

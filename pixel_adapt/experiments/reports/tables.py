@@ -1,13 +1,12 @@
 """A report's tables as rows of text, the same for every format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from pixel_adapt.adapters.spec import CAMERAS
 from pixel_adapt.experiments.reports.results import BASELINE, ORACLE
+from pixel_adapt.experiments.reports.runs import StoredRun
 from pixel_adapt.experiments.reports.sections import Difference, Section
-from pixel_adapt.experiments.runs.record import RunRecord
 from pixel_adapt.methods.gan.discriminator_specs import DISCRIMINATORS, parse_layers, receptive_field, weight_count
 
 MAX_CLASSES = 100
@@ -24,10 +23,10 @@ class Table:
 
 
 def answer(section: Section) -> str:
-    rows = {row.name: row for row in section.rows}
-    figures = [f"{name} {rows[name].value:.1f}" for name in rows if len(rows) <= 4 or name in (BASELINE, ORACLE)]
+    rows = section.rows
+    figures = [f"{row.name} {row.value:.1f}" for row in rows if len(rows) <= 4 or row.kind in (BASELINE, ORACLE)]
     sentence = f"{section.metric}: {', '.join(figures) or 'see the table'}."
-    if not (others := [row for row in section.rows if row.name not in (BASELINE, ORACLE)]):
+    if not (others := [row for row in rows if row.kind not in (BASELINE, ORACLE)]):
         return sentence
     best = max(others, key=lambda row: row.value)
     effects = [] if best.gap_closed is None else [f"closes {best.gap_closed:.0%} of the gap"]
@@ -75,8 +74,9 @@ def class_table(section: Section) -> Table | None:
 def distortion_table(sections: Sequence[Section]) -> Table | None:
     """The paper's Table II, for the distortions that were run."""
     measured: dict[str, list[float]] = {}
-    for result in (result for section in sections for result in section.test_sets if "psnr" in result.test):
-        measured.setdefault(result.test["distortion"], []).append(result.test["psnr"])
+    for result in (result for section in sections for result in section.test_sets):
+        if result.distortion and result.test.get("psnr") is not None:
+            measured.setdefault(result.distortion, []).append(result.test["psnr"])
     rows = [
         [spec, CAMERAS.get(spec.upper().removeprefix("CAMERA:"), ""), f"{sum(values) / len(values):.2f}"]
         for spec, values in measured.items()
@@ -84,20 +84,21 @@ def distortion_table(sections: Sequence[Section]) -> Table | None:
     return Table(["Distortion", "Stages", "Measured PSNR, dB"], rows).without_empty_columns() if rows else None
 
 
-def discriminator_table(runs: Mapping[Path, RunRecord]) -> Table | None:
+def discriminator_table(runs: Sequence[StoredRun]) -> Table | None:
     """The paper's Table I, if a run used its methods."""
-    if not any(record.adapter and record.adapter["method"] in ("cyclegan", "cut") for record in runs.values()):
+    if not any((run.record.adapter or {}).get("method") in ("cyclegan", "cut") for run in runs):
         return None
     networks = {name: parse_layers(name) for name in DISCRIMINATORS}
     rows = [[name, str(receptive_field(layers)), f"{weight_count(layers):,}"] for name, layers in networks.items()]
     return Table(["Discriminator, at full width", "Receptive field", "Parameters"], rows)
 
 
-def run_table(runs: Mapping[Path, RunRecord]) -> Table:
-    def row(folder: Path, record: RunRecord) -> list[str]:
+def run_table(runs: Sequence[StoredRun]) -> Table:
+    def row(run: StoredRun) -> list[str]:
+        record = run.record
         train, adapter = record.data["train"], record.adapter or {}
         return [
-            "/".join(folder.absolute().parts[-3:]),
+            run.name,
             f"{record.scenario}, seed {record.seed}",
             f"{adapter['description']} [{adapter['fingerprint'][:8]}]" if adapter else "",
             f"{train['images']} of {train['location']} [{train['digest'][:8]}]",
@@ -123,7 +124,7 @@ def run_table(runs: Mapping[Path, RunRecord]) -> Table:
         "Minutes",
         "Versions",
     ]
-    return Table(header, [row(*run) for run in runs.items()]).without_empty_columns()
+    return Table(header, [row(run) for run in runs]).without_empty_columns()
 
 
 def _number(value: float | None) -> str:

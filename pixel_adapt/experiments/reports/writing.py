@@ -8,11 +8,14 @@ from pathlib import Path
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.html.page import check_free, write_page
 from pixel_adapt.experiments.reports import pictures, tables
-from pixel_adapt.experiments.reports.results import find_runs, results_of
+from pixel_adapt.experiments.reports.results import results_of
+from pixel_adapt.experiments.reports.runs import find_runs
 from pixel_adapt.experiments.reports.sections import Section, means_of, sections_of
 from pixel_adapt.experiments.reports.tables import Table
+from pixel_adapt.experiments.reports.variants import in_rows
 from pixel_adapt.io.atomic import write_json, write_text
 from pixel_adapt.io.ownership import refuse_foreign_text
+from pixel_adapt.io.privacy import shareable
 from pixel_adapt.io.spreadsheets import write_csv
 from pixel_adapt.runtime import console
 
@@ -24,12 +27,12 @@ _STARTS = {"md": "# What adaptation won\n", "csv": ",".join(_CSV_HEADER), "json"
 
 
 def write_report(
-    folders: Sequence[Path], output: Path, failures: Sequence[str] = (), predict: bool = True
+    folders: Sequence[Path], output: Path, failures: Sequence[str] = (), predict: bool = True, root: Path | None = None
 ) -> list[str]:
-    """Into the folder `output`. Returns the answer for each test."""
+    """Into the folder `output`. Returns the answer for each test. `root` is a study's folder, above all runs."""
     check_report_is_free(output)
-    runs = find_runs(folders)
-    sections = sections_of(results_of(runs))
+    runs, failures = find_runs(folders, root), shareable(failures)
+    sections = sections_of(in_rows(results_of(runs)))
     if not sections:
         raise InputError("None of these runs has a test set, so there is nothing to report.")
     others = {
@@ -50,7 +53,7 @@ def write_report(
     write_text(output / "report.md", _STARTS["md"] + "\n".join(_markdown(shown, appendix, failures)) + "\n")
     write_csv(output / "report.csv", [_CSV_HEADER, *_csv_rows(sections)])
     summary = {"sections": list(map(_summary, sections)), "means": list(map(_summary, means)), "failures": failures}
-    summary["runs"] = [{"folder": str(folder), **asdict(record)} for folder, record in runs.items()]
+    summary["runs"] = [{"folder": run.name, **vars(run.record)} for run in runs]
     write_json(output / "report.json", {"pixel_adapt_report": FORMAT_VERSION, **summary})
     return [f"{section.title}. {tables.answer(section)}" for section in shown]
 
@@ -77,7 +80,7 @@ def _csv_rows(sections: Sequence[Section]) -> Iterator[list[object]]:
         for result in section.results:
             clean = round(result.clean[result.clean["main"]], 3) if result.clean else ""
             test = [section.title, result.test["digest"][:8], section.metric]
-            yield [*test, result.row, result.record.seed, round(result.value, 3), clean, str(result.folder)]
+            yield [*test, result.row, result.record.seed, round(result.value, 3), clean, result.run.name]
 
 
 def _markdown(sections: Sequence[Section], appendix: dict[str, Table], failures: Sequence[str]) -> Iterator[str]:

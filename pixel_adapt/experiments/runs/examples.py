@@ -1,5 +1,8 @@
-"""What a run keeps for a report's pictures: a few test images as they were scored, and how distorted they are."""
+"""What a run keeps for a report's pictures: a few test images as scored, predictions on them, and their PSNR."""
 
+import logging
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +11,26 @@ import numpy as np
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
+from pixel_adapt.adapters.stages.processing import resized
 from pixel_adapt.experiments.runs.plan import Plan
+from pixel_adapt.experiments.runs.prediction import OVERLAYS
 from pixel_adapt.io.image_sets import ImageFiles, seed_for_image
-from pixel_adapt.io.images import write_png
+from pixel_adapt.io.images import read_image, write_png
 from pixel_adapt.io.pictures import side_by_side
+from pixel_adapt.runtime import console
 
 EXAMPLES, CROPS_NAME = "examples", "crops.png"
 KEPT_IMAGES, MEASURED_IMAGES = 2, 8
+EXAMPLE_NAMES = [f"{EXAMPLES}/{number}.png" for number in range(KEPT_IMAGES)]
+PREDICTION_NAMES = [f"predictions_{number}.png" for number in range(KEPT_IMAGES)]
 CROP_SIDE, ZOOM = 80, 3
+MAX_WIDTH = 1100  # of a report's page
 
 
 def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None) -> dict[str, Any]:
     """Returns figures for the run's record."""
+    for name in (CROPS_NAME, *EXAMPLE_NAMES, *PREDICTION_NAMES):
+        (folder / name).unlink(missing_ok=True)
     if (test := plan.tests.get("target")) is None:
         return {}
     paths = test.dataset.paths[:: -(-len(test.dataset.paths) // MEASURED_IMAGES)]
@@ -28,7 +39,7 @@ def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None) -> dic
         true = camera(clean, seed_for_image(path))
         errors.append(cv2.PSNR(clean, true))
         if number < KEPT_IMAGES:
-            write_png(folder / EXAMPLES / f"{number}.png", true)
+            write_png(folder / EXAMPLE_NAMES[number], true)
         if not number:
             source = clean if test.distortion else ImageFiles(plan.source.paths)[0]
             views = {"clean" if test.distortion else "source": source, "true" if test.distortion else "target": true}
@@ -39,6 +50,25 @@ def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None) -> dic
             }
             write_png(folder / CROPS_NAME, side_by_side(panels))
     return {"psnr": round(float(np.mean(errors)), 2), "psnr_images": len(errors)} if test.distortion else {}
+
+
+def save_predictions(folder: Path, predict: Callable[[Path, Path, Path], None]) -> None:
+    """The finished run's overlays on its examples, so that a report needs no host."""
+    if not (folder / EXAMPLE_NAMES[0]).exists():
+        return
+    try:
+        with tempfile.TemporaryDirectory() as output, console.silenced():
+            predict(folder, folder / EXAMPLES, Path(output))
+            for name, path in zip(PREDICTION_NAMES, sorted(Path(output, OVERLAYS).glob("*.png")), strict=False):
+                write_png(folder / name, _narrow(read_image(path)))
+    except Exception as error:  # no picture is worth a finished training
+        logging.getLogger(__name__).exception("No example predictions")
+        console.say(f"The run is complete, but a report will show none of its predictions: {error}")
+
+
+def _narrow(picture: np.ndarray) -> np.ndarray:
+    scale = min(1, MAX_WIDTH / picture.shape[1])
+    return resized(picture, *(max(1, round(side * scale)) for side in picture.shape[:2]))
 
 
 def _crop(image: np.ndarray, chosen_by: np.ndarray) -> np.ndarray:

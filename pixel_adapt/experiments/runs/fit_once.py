@@ -36,7 +36,10 @@ def fit_once(
     def make(path: Path) -> None:
         console.say(f"Fitting the {method} method on {len(target)} unlabelled target images")
         images = ImageFiles(source), ImageFiles(target, camera)
-        fit(*images, method, source_labels=labels, target_mask=region, **options).save(path)
+        adapter = fit(*images, method, source_labels=labels, target_mask=region, **options)
+        if minutes:  # a report tells runs apart by it
+            adapter.fitting = {**(adapter.fitting or {}), "minutes": minutes}
+        adapter.save(path)
 
     files = [stamp(source), stamp(target), labels and [stamp(labels.paths), labels.values], mask and stamp([mask])]
     inputs = [files, method, options, camera and camera.fingerprint(), code_digest(pixel_adapt)]

@@ -16,6 +16,11 @@ SCENARIO = "the scenario"  # a key that every run's settings have
 ADAPTER_NAME = "adapter.safetensors"
 BASELINE_WEIGHTS = "baseline.pth"
 FINAL_WEIGHTS = "model_final.pth"
+# What a run writes over or deletes
+_REPLACED = (
+    *(RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "mmengine_config.py", "[!.]*.pth", "last_checkpoint"),
+    *("crops.png", "examples/[01].png", "predictions_[01].png", "valid_region.png"),
+)
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -76,12 +81,8 @@ def has_results(folder: Path) -> bool:
 def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable[[str], bool], option: str) -> None:
     """Raise if the folder holds results of other settings. `option` is how the user names the folder."""
     stored = stored_settings(folder)
-    if stored is None:
-        ours = (RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "crops.png", "examples/[01].png", "[!.]*.pth")
-        if taken := [path.name for pattern in ours for path in folder.glob(pattern)]:
-            raise InputError(
-                f"{folder} holds {first_few(taken, 3)}, which no run of ours wrote. Choose another {option}."
-            )
+    if stored is None and (taken := [path.name for pattern in _REPLACED for path in folder.glob(pattern)]):
+        raise InputError(f"{folder} holds {first_few(taken, 3)}, which no run of ours wrote. Choose another {option}.")
     if stored is None or not has_results(folder):
         return
     changed = [key for key in sorted({*stored, *settings}) if stored.get(key) != settings.get(key)]

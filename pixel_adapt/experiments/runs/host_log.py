@@ -11,7 +11,7 @@ from pathlib import Path
 @contextmanager
 def log_to_file(path: Path | None) -> Iterator[None]:
     """Send all logging and warnings to `path`, or nowhere if it is None."""
-    handler = logging.FileHandler(path, encoding="utf-8") if path else logging.NullHandler()
+    handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace") if path else logging.NullHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(levelname)s: %(message)s"))
     root = logging.getLogger()
     level = root.level

@@ -4,10 +4,13 @@ import os
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import NoReturn
 
 from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.experiments.runs import launcher
+
+PYTHON = (sys.executable, launcher.__file__)
+"""Takes `-m MODULE` as Python does."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,7 @@ def host_command(name: str, job: str) -> list[str]:
     for module, install in host.needs.items():
         if find_spec(module) is None:
             raise InputError(f"This command needs {module}, which is not installed. Install it with: {install}")
-    if find_spec(host.plugin) is None:
-        raise InputError(f"{host.plugin} is not importable. Run `pip install .` in {Path(__file__).parents[3]}.")
-    return [sys.executable, "-m", f"{host.plugin}.{job}"]
+    return [*PYTHON, "-m", f"{host.plugin}.{job}"]
 
 
 def run_in_host(name: str, job: str, arguments: list[str]) -> NoReturn:

@@ -8,6 +8,8 @@ from pixel_adapt.experiments.runs.folder import flatten
 
 # These count by their contents, under names that fit into a message.
 STARTING_WEIGHTS = "the starting weights"
+TRAINING_DATA = "the training data"
+ADAPTER = "the adapter"
 TEST_DATA = "the test data"
 RECIPE = "the recipe"  # absent if it is the plain one
 

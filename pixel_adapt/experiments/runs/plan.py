@@ -1,10 +1,12 @@
 """A scenario as data: what to train on, what to fit on and what to test on."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from pixel_adapt.io.copies import share_an_image
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
@@ -72,8 +74,7 @@ class Plan(Generic[Labeled]):
 
     def summary(self) -> dict[str, Any]:
         """The `data` of a run record."""
-        scored = {path.resolve() for test in self.tests.values() for path in test.dataset.paths}
-        saw_tests = any(path.resolve() in scored for path in self.unlabeled)
+        scored = {path for test in self.tests.values() for path in test.dataset.paths}
         return {
             "sample": self.is_sample,
             "classes": self.source.classes,
@@ -82,8 +83,15 @@ class Plan(Generic[Labeled]):
                 role: _summary(test.dataset) | {"description": test.description, "distortion": test.distortion or None}
                 for role, test in self.tests.items()
             },
-            "fit_saw_test_images": saw_tests if self.unlabeled else None,
+            "fit_saw_test_images": share_an_image(self.unlabeled, scored) if self.unlabeled else None,
+            "unlabeled": _listing(self.unlabeled) if self.unlabeled else None,
         }
+
+
+def _listing(paths: Sequence[Path]) -> dict[str, Any]:
+    """By names and sizes, since a fit may read few of a great many images."""
+    files = [(path.name, path.stat().st_size) for path in paths if os.path.isfile(path)]
+    return {"images": len(paths), "digest": digest(files)}
 
 
 def _summary(dataset: LabeledSet) -> dict[str, Any]:

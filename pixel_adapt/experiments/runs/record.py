@@ -1,6 +1,5 @@
 """`run.json`: what a finished run used and what it scored."""
 
-import json
 import platform
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pixel_adapt.errors import InputError
+from pixel_adapt.experiments.runs.stored import file_inside, first_misfit, read_json
 from pixel_adapt.io.atomic import write_json
 from pixel_adapt.version import __version__
 
@@ -19,6 +19,21 @@ LABEL_NAME = "row.json"  # a study's name for the run
 Scores = dict[str, Any]
 """`metric` (its name), `main` (the headline's key), figures in percent, `classes` (figures by class name)
 and `resampled` (the headline on redrawn test sets)."""
+
+_WEIGHTS = {"file": str, "sha256": str}
+_SHAPE = {
+    "host": str,
+    "scenario": str,
+    "seed": int,
+    "metrics": {str: dict},
+    "baseline_metrics": {str: dict},
+    "adapter": (dict, None),
+    "weights": _WEIGHTS,
+    "baseline_weights": (_WEIGHTS, None),
+    "data": {"classes": [str]},
+    "versions": {str: str},
+    "timings": {str: float},
+}
 
 
 @dataclass(frozen=True)
@@ -45,14 +60,23 @@ def read_record(run_dir: Path) -> RunRecord:
     path = run_dir / RECORD_NAME
     if not path.is_file():
         raise InputError(f"{run_dir} holds no finished run: it has no {RECORD_NAME}. Train first, or check the path.")
-    damaged = InputError(f"{path} is damaged or is not a run record. Delete it and run the training command again.")
+    file_inside(run_dir, RECORD_NAME)
     try:
-        fields = json.loads(path.read_bytes())
-        if (stored := fields.pop("format")) <= FORMAT_VERSION:
-            return RunRecord(**fields)
+        fields = read_json(path)
+        stored = fields.pop("format")
+        record = RunRecord(**fields) if stored <= FORMAT_VERSION else None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged from error
-    raise InputError(f"{path} has format {stored}, and this version reads up to {FORMAT_VERSION}. Upgrade pixel-adapt.")
+        raise damaged_record(run_dir) from error
+    if record is None:
+        raise InputError(f"{path} has format {stored}; this version reads up to {FORMAT_VERSION}. Upgrade pixel-adapt.")
+    if misfit := first_misfit(fields, _SHAPE):
+        raise damaged_record(run_dir, misfit)
+    return record
+
+
+def damaged_record(run_dir: Path, field: str = "") -> InputError:
+    problem = f"is damaged at {field}" if field else "is damaged or is not a run record"
+    return InputError(f"{run_dir / RECORD_NAME} {problem}. Delete it and run the training command again.")
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:

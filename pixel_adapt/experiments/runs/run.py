@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError
-from pixel_adapt.experiments.runs.examples import save_examples
+from pixel_adapt.experiments.runs.examples import save_examples, save_predictions
 from pixel_adapt.experiments.runs.folder import (
     ADAPTER_NAME,
     BASELINE_WEIGHTS,
@@ -22,7 +22,14 @@ from pixel_adapt.experiments.runs.folder import (
     stored_settings,
 )
 from pixel_adapt.experiments.runs.host_log import log_to_file
-from pixel_adapt.experiments.runs.identity import RECIPE, STARTING_WEIGHTS, TEST_DATA, ConfigKeys
+from pixel_adapt.experiments.runs.identity import (
+    ADAPTER,
+    RECIPE,
+    STARTING_WEIGHTS,
+    TEST_DATA,
+    TRAINING_DATA,
+    ConfigKeys,
+)
 from pixel_adapt.experiments.runs.plan import Plan
 from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
@@ -132,8 +139,8 @@ class Run(ABC):
         return {
             SCENARIO: self.scenario.name,
             **({} if self.scenario.recipe == PLAIN else {RECIPE: self.scenario.recipe.name}),
-            "the training data": [self.plan.source.digest, self.plan.train.digest],
-            "the adapter": self.adapter and self.adapter.fingerprint(),
+            TRAINING_DATA: [self.plan.source.digest, self.plan.train.digest],
+            ADAPTER: self.adapter and self.adapter.fingerprint(),
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
             STARTING_WEIGHTS: weights and file_digest(weights),
             **self.keys.deciding(self.config()),
@@ -187,11 +194,13 @@ class Run(ABC):
         )
 
     def finish(self, weights: Path, baseline: Path | None) -> None:
-        """Score the trained weights, and write the record last."""
+        """Score the trained weights, and write the record. Only a report's pictures come after it."""
         record = self.record(self.scenario.name, weights, baseline)
         if self.is_main:
             record.data["tests"].get("target", {}).update(save_examples(self.folder, self.plan, self.adapter))
+            record.data["settings"] = stored_settings(self.folder)
             record.write(self.folder / RECORD_NAME)
+            save_predictions(self.folder, self.predict)
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:

@@ -13,14 +13,14 @@ from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.folder import flatten
 from pixel_adapt.experiments.runs.recipe import RECIPES
+from pixel_adapt.io.assignments import as_python
 from pixel_adapt.io.digests import digest
 from pixel_adapt.io.settings import checked_number, read_settings
 from pixel_adapt.io.shipped_configs import find_config
 from pixel_adapt.methods.registry import method_entry
 
 MAX_CELLS = 20_000
-BLIND_CAMERA = "blur:0.2..3+noise:1..30+jpeg:30..95"
-BLIND_COLOR = "warmth:-0.3..0.3+saturation:-0.6..0.4+gamma:0.7..1.4"
+BLIND_SPEC = "warmth:-0.3..0.3+saturation:-0.6..0.4+gamma:0.7..1.4+blur:0.2..3+noise:1..30+jpeg:30..95"
 _KEYS = (
     "configs",
     "options",
@@ -34,6 +34,8 @@ _KEYS = (
 )
 _ROW_KEYS = ("method", "preset", "settings", "adapter", "recipe", "options")
 _HOSTS = {".yaml": "detectron2", ".yml": "detectron2", ".py": "mmsegmentation"}
+# MMEngine's configs have no types, so only its key tells a folder 2024.10 from a number.
+_TEXT_KEYS = ("data_root", "images", "masks", "mask", "match", "work_dir", "type", "name")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Cell:
         values = {**self.options, **self.training.get("options", {}), **values}
         if is_detectron:
             return ["--config-file", str(self.config), *(str(text) for pair in values.items() for text in pair)]
+        values = {key: _for_mmengine(key, value) for key, value in values.items()}
         return [str(self.config), "--json-options", json.dumps(values, default=str)]
 
 
@@ -117,25 +120,23 @@ def _cells(values: Mapping[str, Any], beside: Path, options: Mapping[str, Any]) 
     distortions = distortions or [None]
     seeds = [int(checked_number("A seed", seed, 0, 2**31 - 1, True)) for seed in _listed(values.get("seeds", 0))]
     shared = flatten(_section(values.get("options"), "options")) | dict(options)
-    rows = {config: _rows(values, _HOSTS[config.suffix.lower()]) for config in configs}
-    if len(distortions) * len(seeds) * sum(map(len, rows.values())) > MAX_CELLS:
+    rows = _rows(values)
+    if len(distortions) * len(seeds) * len(configs) * len(rows) > MAX_CELLS:
         raise InputError(f"A study may have up to {MAX_CELLS:,} runs. Split it.")
     return [
         Cell(config.absolute(), distortion, row, training, seed, shared)
         for seed, config, distortion in product(dict.fromkeys(seeds), configs, dict.fromkeys(distortions))
-        for row, training in rows[config].items()
+        for row, training in rows.items()
     ]
 
 
-def _rows(values: Mapping[str, Any], host: str) -> dict[str, Mapping[str, Any]]:
+def _rows(values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """The baseline needs no run of its own: every run scores the model that it is compared with."""
-    is_camera = host == "detectron2"
     controls = {
-        "blind degradation": {"adapter": BLIND_CAMERA if is_camera else BLIND_COLOR},
+        "blind degradation": {"adapter": BLIND_SPEC},
         "histogram matching": {"method": "histogram"},
+        "clean fine-tuning": {"adapter": "identity"},
     }
-    # Segmentation trains every model from the start, so its baseline has had the same training already.
-    controls |= {"clean fine-tuning": {"adapter": "identity"}} if is_camera else {}
     controls = {name: {**row, "recipe": "plain"} for name, row in controls.items()}
     controls["blind degradation with the recipe"] = controls["blind degradation"] | {"recipe": "default"}
     rows: dict[str, Any] = {}
@@ -190,6 +191,12 @@ def _flag(values: Mapping[str, Any], name: str) -> bool:
     if not isinstance(value := values.get(name, True), bool):
         raise InputError(f"{name} must be true or false.")
     return value
+
+
+def _for_mmengine(key: str, value: Any) -> Any:
+    if key.split(".")[-1] not in _TEXT_KEYS:
+        return as_python(value)
+    return str(value) if isinstance(value, int | float) else value
 
 
 def _as_file_name(name: str) -> str:

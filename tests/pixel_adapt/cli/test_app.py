@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import sys
 
 import numpy as np
@@ -7,6 +9,8 @@ from PIL import Image
 
 from pixel_adapt import load
 from pixel_adapt.cli.app import main
+from pixel_adapt.io.digests import digest, file_digest
+from pixel_adapt.io.images import write_png
 from pixel_adapt.methods.camera.coding import find_coding
 from pixel_adapt.metrics.image_samples import sample_images
 
@@ -67,6 +71,11 @@ def test_apply_finishes_the_others_when_one_is_damaged_and_keeps_them_next_time(
         ("apply --adapter blur:1 --input twins --output out", "would both be written"),
         ("apply --adapter blur:1 --input nowhere --output out", "nowhere does not exist"),
         ("fit --source in --target in --output in/a.png", "not an adapter file"),
+        ("apply --adapter blur:1 --adapter=blur:2 --input in --output out", "--adapter is given 2 times"),
+        ("report in --predictions --no-predictions", "--predictions is given 2 times"),
+        ("train-net --config-file a.yaml --config-file=b.yaml", "--config-file is given 2 times"),
+        ("compare --source in --target in --set a=1 --set a=2", "a is set twice"),
+        ("study demo.yaml --slurm nodes=1 --slurm nodes=2", "nodes is set twice"),
         ("show blur:x", "needs one number"),
         ("predict in --input in --output out", "no finished run"),
     ],
@@ -78,6 +87,63 @@ def test_a_refusal_is_one_line_and_changes_no_file(run, tmp_path, scene, save, l
     assert (status, errors.count("\n")) == (1, 1)
     assert message in errors
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_apply_replaces_an_output_only_from_the_same_input(run, tmp_path, scenes, save):
+    def apply(source, more="--adapter blur:1"):
+        status, _, errors = run(f"apply --input {source} --output out {more}")
+        return status, "another input" in errors, (tmp_path / "out/a.png").read_bytes()
+
+    save(tmp_path / "day/a.png", scenes[0])
+    save(tmp_path / "night/a.jpg", scenes[1])
+    save(tmp_path / "night/b.png", scenes[2])
+    first = apply("day")[2]
+    assert apply("night") == apply("night/a.jpg") == (1, True, first)
+    assert os.listdir("out") == ["a.png"]
+    shutil.copytree("day", "backup")
+    assert apply("backup") == (0, False, first)
+    save(tmp_path / "day/a.png", scenes[3])
+    save(tmp_path / "day/c.png", scenes[4])
+    results = [apply("day"), apply(tmp_path / "day", "--adapter noise:5"), apply("day", "--adapter noise:5 --seed 1")]
+    assert [status for status, *_ in results] == [0, 0, 0]
+    assert len({first, *(pixels for *_, pixels in results)}) == 4
+
+
+def test_apply_skips_what_it_made_from_this_input_and_takes_other_outputs(run, tmp_path, scenes, save):
+    def outputs(source, output):
+        assert run(f"apply --adapter blur:1 --input {source} --output {output}")[0] == 0
+        return sorted(path.relative_to(tmp_path / output).as_posix() for path in (tmp_path / output).rglob("*.png"))
+
+    save(tmp_path / "in/a.png", scenes[0])
+    save(tmp_path / "in/sub/b.png", scenes[1])
+    save(tmp_path / "other/c.png", scenes[2])
+    assert outputs("in", "in/one") == outputs("in", "in/two") == outputs("in/one", "in/three") == ["a.png", "sub/b.png"]
+    outputs("other", "in/borrowed")
+    assert outputs("in", "out") == ["a.png", "borrowed/c.png", "sub/b.png"]
+
+
+def test_outputs_of_0_3_are_replaced_only_when_their_stamp_shows_the_input(run, tmp_path, scenes, save):
+    ours, _ = save(tmp_path / "day/a.png", scenes[0]), save(tmp_path / "night/a.png", scenes[1])
+    stamp = digest(["0.3.0", load("blur:1").fingerprint(), 0, file_digest(ours)])
+    for name in ("out/a.png", "day/old/a.png", "day/old/sub/b.png"):
+        write_png(tmp_path / name, scenes[2], stamp)
+    assert [run(f"apply --adapter blur:1 --input {name} --output out")[0] for name in ("night", "day")] == [1, 0]
+    assert os.listdir("out") == ["a.png"]
+    assert "2 adapted images" in run("apply --adapter blur:1 --input day/old --output again")[2]
+
+
+def test_skies_and_apply_do_not_replace_each_others_images(run):
+    skies = "skies --count 1 --height 64 --width 64 --output"
+    assert [run(f"{skies} {name}")[0] for name in ("one", "one", "two")] == [0, 0, 0]
+    assert [run(f"apply --adapter blur:1 --input one --output {name}")[0] for name in ("two", "three")] == [1, 0]
+    assert run(f"{skies} three")[0] == 1
+
+
+def test_a_latin_1_name_is_kept(run, tmp_path, scene, save):
+    name = os.fsdecode(b"caf\xe9")
+    save(tmp_path / name / f"{name}.png", scene)
+    assert run(f"apply --adapter noise:3 --input {name} --output {name}2")[0] == 0
+    assert os.listdir(b"caf\xe92") == [b"caf\xe9.png"]
 
 
 def test_skies_then_a_labelled_colour_fit_then_a_lut(run, tmp_path):

@@ -46,6 +46,7 @@ def test_the_command_writes_a_page_in_which_names_stay_text(scenes, tmp_path, sa
     text = page.read_text()
     assert "&lt;b&gt;source" in text and "<b>" not in text and "<i>" not in text
     assert text.count('src="data:image/png') == 4
+    assert tmp_path.name not in text
     page.write_text("my notes")
     with pytest.raises(InputError, match="did not write it"):
         CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)

@@ -1,10 +1,14 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from pixel_adapt import InputError
 from pixel_adapt.experiments.reports.writing import write_report
@@ -24,27 +28,29 @@ def scores(value, wobble=None):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(row, value, seed=0, data="a", distortion="blur:3", wobble=5, version="0.2.0", location="val"):
-        folder = tmp_path / "runs" / digest([row, seed, data, distortion, version])[:8]
+    def run(row, value, seed=0, data="a", distortion="blur:3", wobble=5, version="0.2.0", location="val", **more):
+        folder = tmp_path / "runs" / digest([row, seed, data, distortion, version, location, more])[:8]
         test = {"location": location, "images": 9, "digest": digest(data), "description": f"images under {distortion}"}
         RunRecord(
             host="detectron2",
             scenario="adapted",
             seed=seed,
             metrics={"target": scores(value, wobble), "clean": scores(47.0)},
-            baseline_metrics={"target": scores(20.0, wobble and 5), "clean": scores(50.0)},
-            adapter=None,
+            baseline_metrics={"target": scores(more.get("baseline", 20.0), wobble and 5), "clean": scores(50.0)},
+            adapter=more.get("adapter"),
             weights={"file": "model_final.pth", "sha256": digest(folder)},
-            baseline_weights={"file": "baseline.pth", "sha256": digest(seed)},
+            baseline_weights={"file": "baseline.pth", "sha256": digest([seed, more.get("baseline")])},
             data={
                 "classes": ["car"],
-                "train": test,
+                "train": test | more.get("train", {}),
+                "settings": more.get("settings") and {"SEED": seed, "the test data": data, **more["settings"]},
                 "tests": {"target": test | {"distortion": distortion}, "clean": test},
             },
             versions={"pixel-adapt": version},
             timings={"training": 60.0},
         ).write(folder / "run.json")
         (folder / "row.json").write_text(json.dumps({"row": row}))
+        return folder
 
     return run
 
@@ -153,3 +159,116 @@ def test_the_mean_over_distortions_has_only_the_rows_that_were_run_under_all(run
     ours = mean["rows"][1]
     assert (ours["gap_closed"], ours["seed_spread"]) == (pytest.approx(16 / 15), None)
     assert ours["over_oracle"]["interval"] == pytest.approx([1 - 2 * 0.95, 1 + 2 * 0.95])
+
+
+def table(report):
+    (section,) = report()
+    return {row["name"]: (row["runs"], row["value"]) for row in section["rows"]}
+
+
+def test_only_runs_that_differ_in_the_seed_or_the_fold_alone_are_averaged(run, report):
+    for seed in (0, 1):
+        for fold, data in enumerate("ab"):
+            for rate, value in ((0.1, 30), (0.2, 40)):
+                run("ours", value + seed + fold, seed, data, settings={"SOLVER.BASE_LR": rate, "SOLVER.MAX_ITER": 9})
+    assert table(report) == {
+        "baseline": (4, 20),
+        "ours [SOLVER.BASE_LR=0.1]": (4, 31),
+        "ours [SOLVER.BASE_LR=0.2]": (4, 41),
+    }
+
+
+def test_each_run_is_compared_with_the_baseline_and_the_oracle_of_its_own_settings(run, report):
+    for seed, (end, baseline) in enumerate(((30, 10.0), (60, 20.0))):
+        for row, value in (("ours", 30.0), ("oracle", 50.0)):
+            folder = run(row, value, seed, baseline=baseline)
+            (folder / "settings.json").write_text(json.dumps({"schedule": [{"type": "LinearLR", "end": end}]}))
+    rows = {row["name"]: row["gap_closed"] for row in report()[0]["rows"] if row["kind"] == "ours"}
+    assert rows == {"ours [schedule.0.end=30]": 20 / 40, "ours [schedule.0.end=60]": 10 / 30}
+
+
+def fitted(name, seed):
+    return {"description": "blur", "fingerprint": digest(name), "method": "camera", "fitting": {"seed": seed}}
+
+
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        ({"adapter": fitted("b", 1)}, None),
+        ({"adapter": fitted("b", 0)}, "adapter=blur"),
+        ({"train": {"images": 99}}, "training images=9"),
+        ({"settings": {"lr": 1, "the starting weights": "c0ffee"}}, "the starting weights="),
+    ],
+)
+def test_other_inputs_make_other_rows_but_a_fits_seed_does_not(run, report, other, difference):
+    same = {"adapter": fitted("a", 0), "settings": {"lr": 1}}
+    run("ours", 30.0, 0, **same)
+    run("ours", 40.0, 1, **same | other)
+    names = [name for name in table(report) if name.startswith("ours")]
+    assert [difference in name for name in names] == [True, True] if difference else names == ["ours"]
+
+
+def test_records_without_settings_are_not_averaged_under_one_seed(run, report):
+    run("ours", 30.0)
+    run("ours", 40.0, version="0.3.0")
+    assert sorted(table(report).values()) == [(1, 20), (1, 30), (1, 40)]
+
+
+def test_a_report_names_no_private_folder_and_keeps_datasets_apart(run, tmp_path):
+    camera, cafe = "/home/Ann Lee/secret/cam.safetensors", os.fsdecode(b"caf\xe9")
+    adapter = fitted("a", 0) | {"fitting": {"settings": {"start": "~ann/secret/g.pth"}}}
+    for place in (f"/mnt/secret/day/{cafe}", f"../secret/night/{cafe}"):
+        folder = run("ours", 30.0, data=place, distortion=camera, location=place, adapter=adapter)
+        (folder / "row.json").unlink()
+    failure = f"a/b: {tmp_path}/x.png cannot be read (status 1)"
+    write_report([tmp_path / "runs"], tmp_path, [failure])
+    for path in tmp_path.glob("report.*"):
+        text = path.read_text(encoding="utf-8")
+        assert not [word for word in ("Ann", "secret", tmp_path.name) if word in text]
+        assert "cam.safetensors" in text and "xe9" in text
+    assert len({section["title"] for section in json.loads((tmp_path / "report.json").read_text())["sections"]}) == 2
+
+
+def test_a_report_shows_stored_pictures_and_follows_no_link_out_of_a_run(run, report, tmp_path, save, scene):
+    folder, private = run("ours", 30.0), save(tmp_path / "private.png", scene)
+    (tmp_path / "private.json").write_text('{"row": "secret"}')
+    (folder / "row.json").unlink()
+    (folder / "row.json").symlink_to(tmp_path / "private.json")
+    (folder / "crops.png").symlink_to(private)
+    shutil.copy(private, folder / "predictions_0.png")
+    (folder / "predictions_1.png").write_text("damaged")
+    for predict in (True, False):
+        write_report([folder], tmp_path, predict=predict)
+        page = (tmp_path / "report.html").read_text()
+        assert (page.count("<img"), "secret" in page) == (predict, False)
+    (folder / "run.json").symlink_to((folder / "run.json").rename(tmp_path / "elsewhere.json"))
+    with pytest.raises(InputError, match="leads out of"):
+        report()
+
+
+def places(value, above=()):
+    for key in value if isinstance(value, dict) else range(len(value))[:1] if isinstance(value, list) else ():
+        yield (*above, key)
+        yield from places(value[key], (*above, key))
+
+
+STORED = Path(__file__).parents[2] / "stored/0.3.0"
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(list(places(json.loads((STORED / "run.json").read_bytes())))),
+    st.sampled_from([None, "", "zz", 7, float("inf"), 10**400, [], [[]], {}, {"a": 1}, True, "\ud800", ...]),
+)
+def test_any_damage_to_a_record_gives_a_report_or_a_message_that_names_it(tmp_path, place, value):
+    part = record = json.loads((STORED / "run.json").read_bytes())
+    for key in place[:-1]:
+        part = part[key]
+    part[place[-1]] = value
+    if value is ...:
+        del part[place[-1]]
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    try:
+        assert write_report([STORED, tmp_path], tmp_path / "out")
+    except InputError as error:
+        assert str(tmp_path / "run.json") in str(error)

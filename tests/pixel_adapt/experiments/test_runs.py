@@ -1,12 +1,16 @@
 import json
+import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from pixel_adapt import InputError, load
+from pixel_adapt.experiments.runs import plan
 from pixel_adapt.experiments.runs.fit_once import fit_once
-from pixel_adapt.experiments.runs.folder import claim_folder
+from pixel_adapt.experiments.runs.folder import check_folder, claim_folder
 from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.experiments.runs.scenario import Scenario
+from pixel_adapt.io import copies
 
 # Written out by hand, so that a change to the writer cannot hide a change to the format.
 FORMAT_1 = {
@@ -39,6 +43,28 @@ def test_other_records_are_refused(tmp_path, text, message):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with claim_folder(tmp_path, {}, "OUT"), pytest.raises(InputError, match="Another run"):
         claim_folder(tmp_path, {}, "OUT").__enter__()
+
+
+@pytest.mark.parametrize("name", ["valid_region.png", "predictions_0.png", "config.py"])
+def test_a_run_does_not_start_where_it_would_replace_a_users_file(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(InputError, match=name):
+        check_folder(tmp_path, {}, bool, "OUT")
+
+
+def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, monkeypatch):
+    paths = [save(tmp_path / f"test/{number}.bmp", scenes[number]) for number in range(3)]
+    dataset = SimpleNamespace(paths=paths, classes=[], location="test", digest="0")
+    others = [save(tmp_path / f"camera/{number}.bmp", scenes[9 + number]) for number in range(2, 6)]
+
+    def saw(*more):
+        tests = {"target": plan.TestSet(dataset, "")}
+        return plan.Plan(dataset, dataset, tests, [*others, *more]).summary()["fit_saw_test_images"]
+
+    assert saw(shutil.copy(paths[1], tmp_path / "renamed.bmp")) is True
+    assert saw(save(tmp_path / "converted/1.png", scenes[1])) is True
+    monkeypatch.setattr(copies, "file_digest", lambda path: pytest.fail(f"{path} was read whole"))
+    assert saw(tmp_path / "gone.png") is False
 
 
 def test_a_fit_is_cached_until_an_image_changes(tmp_path, scenes, save):
