@@ -11,6 +11,7 @@ from detectron2.config import CfgNode
 
 from d2_adapt.config import FROM_THE_DATA, default_config, with_values
 from d2_adapt.conflicts import find_conflicts
+from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.folder import flatten
 from pixel_adapt.io.shipped_configs import find_config
@@ -19,6 +20,8 @@ from pixel_adapt.runtime import console
 
 Layer = tuple[str, dict[str, Any]]
 """A file or the command line, and the dotted keys that it sets."""
+
+MAY_BE_LISTS = ("ADAPT.ADAPTER", "ADAPT.TARGET.IMAGES")
 
 
 def load_config(name: str, pairs: Sequence[str] = ()) -> CfgNode:
@@ -102,6 +105,8 @@ def _merged(cfg: CfgNode, values: Mapping[str, Any], origin: str) -> CfgNode:
 
 def _like(default: object, value: Any, where: str) -> object:
     """`value` in the type of the key's default, so that 1 serves as 1.0, a folder 2024 as text and x as [x]."""
+    if where.endswith(MAY_BE_LISTS) and isinstance(listed := _parsed(value) if isinstance(value, str) else value, list):
+        return joined(listed)
     if isinstance(default, str) and isinstance(value, bool | float):
         raise InputError(f"{where} must be text, but YAML reads it as {value}. Put it in quotes.")
     if isinstance(default, str) and not isinstance(value, list):

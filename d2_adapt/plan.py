@@ -14,7 +14,7 @@ from d2_adapt.unused_labels import say_unused_in_scoring, say_unused_in_training
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.fit_once import fit_once
 from pixel_adapt.experiments.runs.folder import flatten
-from pixel_adapt.experiments.runs.plan import Plan, test_sets
+from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX, Plan, target_footage, test_sets
 from pixel_adapt.io.settings import parse_assignments
 from pixel_adapt.runtime import console
 
@@ -58,8 +58,12 @@ def prepare(cfg: CfgNode) -> CfgNode:
 def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     """Read and check all data that the config names."""
     scenario = checked_scenario(cfg)
-    unlabeled_key = "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE"
-    unlabeled = image_paths(cfg, unlabeled_key) if scenario.needs_fit else []
+    target, unlabeled = cfg.ADAPT.TARGET, []
+    if scenario.needs_fit and scenario.has_target_images and not target.IMAGES.startswith(SAMPLE_PREFIX):
+        keys = "ADAPT.TARGET.IMAGES", "ADAPT.TARGET.MATCH"
+        unlabeled = target_footage(cfg.ADAPT.DATA_ROOT, target.IMAGES, target.MATCH, *keys)
+    elif scenario.needs_fit:
+        unlabeled = [image_paths(cfg, "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE")]
     source = labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN)
     if source is None:
         raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")

@@ -58,7 +58,7 @@ class DetectronRun(Run):
         return score_model(self.cfg, load_model(self.cfg, weights), self.plan.tests, title)
 
     def train_models(self, spec: str, weights: Path | None) -> None:
-        if self.scenario.needs_fit:
+        if self.scenario.name == "adapted":
             self.cfg = with_adapter(self.cfg, spec)
         scenario, final = self.scenario.name, self.folder / FINAL_WEIGHTS
         clean = final if scenario == "baseline" else self.folder / BASELINE_WEIGHTS

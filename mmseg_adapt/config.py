@@ -12,16 +12,17 @@ from mmseg_adapt.config_history import ConfigHistory
 from mmseg_adapt.config_keys import DEFAULT_HOOKS, USED_KEYS
 from mmseg_adapt.data_settings import effective_pipeline, resolve_data
 from mmseg_adapt.heads import heads_by_key
+from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
-from pixel_adapt.experiments.runs.folder import SETTINGS_NAME
 from pixel_adapt.experiments.runs.scenario import Scenario
 from pixel_adapt.io.shipped_configs import SHIPPED, find_config
+from pixel_adapt.methods.registry import DEFAULT_METHOD
 
 ADAPT_DEFAULTS: dict[str, Any] = {
     "scenario": "adapted",
     "recipe": "default",
     "adapter": "",
-    "method": "color-plus",
+    "method": DEFAULT_METHOD,
     "preset": "default",
     "settings": None,
     "minutes": 0,
@@ -49,9 +50,7 @@ def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
     _merge_options(cfg, history, options or {})
     cfg.adapt = _with_defaults(ADAPT_DEFAULTS, cfg.get("adapt", {}), "adapt")
     history.add(cfg)
-    # The config that a run stored says what ran, whichever release wrote it.
-    if options is not None or not (path.name == "config.py" and path.with_name(SETTINGS_NAME).exists()):
-        resolve_data(cfg, history)
+    resolve_data(cfg, history)
     counts = {key: f"{key}.num_classes" for key, _ in heads_by_key(cfg.model)}
     cfg[CHOSEN_HEADS] = [head for head, key in counts.items() if history.set_in(key) >= max(inherited, 1)]
     _fill_in(cfg, path)
@@ -115,7 +114,7 @@ def checked_scenario(cfg: Config) -> Scenario:
     adapt, target = cfg.adapt, cfg.adapt.target
     scenario = Scenario(
         name=adapt.scenario,
-        adapter=str(adapt.adapter or ""),
+        adapter=joined(adapt.adapter),
         method=adapt.method,
         distortion=str(target.distortion or ""),
         has_spare_source=bool(adapt.source.spare),

@@ -14,12 +14,12 @@ from mmseg_adapt.config_history import comparable, lookup
 from mmseg_adapt.data_settings import TEST, TRAIN, VAL
 from mmseg_adapt.datasets import MaskFolderDataset, SyntheticSkyDataset
 from mmseg_adapt.pipelines import Pipeline, with_our_readers
+from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.fit_once import fit_once
-from pixel_adapt.experiments.runs.plan import Plan, TestSet, content_digest, test_sets
+from pixel_adapt.experiments.runs.plan import Plan, TestSet, content_digest, target_footage, test_sets
 from pixel_adapt.io.class_masks import MaskFiles
 from pixel_adapt.io.digests import digest
-from pixel_adapt.io.image_sets import find_images, matching
 from pixel_adapt.io.masks import read_mask
 
 
@@ -92,10 +92,10 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
 
     unlabeled = []
     if scenario.needs_fit and scenario.has_target_images:
-        found = find_images(_under_root(cfg, adapt.target.images), "adapt.target.images: the folder")
-        unlabeled = matching(found, adapt.target.match, "adapt.target.match")
+        keys = "adapt.target.images", "adapt.target.match"
+        unlabeled = target_footage(str(adapt.data_root), joined(adapt.target.images), adapt.target.match, *keys)
     elif scenario.needs_fit and (spare := dataset("source", "spare")):
-        unlabeled = spare.paths
+        unlabeled = [spare.paths]
     real, train = dataset("target", "test"), dataset("target", "train") if scenario.name == "oracle" else None
     source, clean = dataset("source", "train"), dataset("source", "test")
     if source is None:

@@ -3,6 +3,7 @@ import os
 # Albumentations asks PyPI for its latest version when it is imported.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
+import av
 import numpy as np
 import pytest
 import torch
@@ -48,6 +49,21 @@ def save():
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def save_video():
+    def save_video(path, frames, encoder="libx264", **options):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with av.open(path, "w") as container:
+            stream = container.add_stream(encoder, 25, options | {"x265-params": "log-level=none"})
+            stream.height, stream.width = frames[0].shape[:2]
+            for frame in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+            container.mux(stream.encode())
+        return path
+
+    return save_video
 
 
 @pytest.fixture

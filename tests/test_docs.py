@@ -110,7 +110,7 @@ def test_your_skies_runs_from_its_folder_to_cloud_cover(project):
     Path("real/images").rename("data/skies")
     quick = {"train-seg": ["--cfg-options", "train_cfg.max_iters=2", "adapt.source.train.count=8"]}
     for words in commands("your-skies"):
-        run(words + (quick | {"skies": ["--count", "3"]}).get(words[0], []))
+        run([{"500": "3"}.get(word, word) for word in words] + quick.get(words[0], []))
     assert len(Path("predictions/cloud_cover.csv").read_text().splitlines()) == 1 + 5
     assert len(list(Path("skies/masks").iterdir())) == 3
 

@@ -90,3 +90,13 @@ def test_a_checkout_finds_a_configs_own_module_and_imports_nothing_else_from_the
     done = python(launcher, "-m", "mmseg_adapt.train", "mine.py", cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
     assert "needs images of the target" in done.stderr
     assert (tmp_path / "seen").read_text() == str(tmp_path / "checkout/mmseg_adapt/__init__.py")
+
+
+def test_a_camera_works_without_a_folder_for_numbas_cache():
+    program = (
+        "import os; os.environ['NUMBA_CACHE_LOCATOR_CLASSES'] = 'IPythonCacheLocator';"  # it finds no folder for a file
+        "import numpy as np, pixel_adapt; image = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype='u1');"
+        "print(pixel_adapt.load('blur:1')(image).shape)"
+    )
+    done = without("torch", program)
+    assert done.stdout == "(64, 64, 3)\n", done.stderr

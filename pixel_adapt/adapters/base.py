@@ -27,7 +27,16 @@ def _checked_window(window: Window, image: np.ndarray) -> Window:
 
 
 class Adapter(ABC):
-    """A picklable callable that changes how an image looks and never moves a pixel."""
+    """A picklable callable that changes how an image looks and never moves a pixel, so labels stay right.
+
+    `pixel_adapt.fit` and `pixel_adapt.load` make one.
+
+    Example:
+        >>> import pixel_adapt
+        >>> adapter = pixel_adapt.load("gamma:2")
+        >>> adapter(np.full((1, 1, 3), 128, np.uint8)).tolist()
+        [[[64, 64, 64]]]
+    """
 
     kind: ClassVar[str]
     """Names the class in adapter files; see `pixel_adapt.adapters.loading.KINDS`."""
@@ -39,9 +48,24 @@ class Adapter(ABC):
     """How it was fitted: seed, image counts, seconds and the method's own notes."""
 
     def __call__(self, image: np.ndarray, seed: int | None = None, window: Window | None = None) -> np.ndarray:
-        """Adapt an RGB uint8 H×W×3 image into a new array. One seed gives one result; None draws a new one.
+        """Adapt one image.
 
-        With a `window`, such as `np.s_[100:612, 300:812]`, the result is that crop of the whole, at less cost.
+        Args:
+            image: RGB uint8 of shape H×W×3. It is not changed.
+            seed: One seed gives one result. With None, each call draws a new one.
+            window: Two slices. The result is that crop of the whole, often at less cost.
+
+        Returns:
+            A new RGB uint8 array, of the shape of the image or of the window.
+
+        Raises:
+            InputError: If the image or the window has another form.
+
+        Example:
+            >>> import pixel_adapt
+            >>> adapter, image = pixel_adapt.load("camera:F"), np.full((64, 64, 3), 128, np.uint8)
+            >>> np.array_equal(adapter(image, 0, np.s_[8:24, 16:48]), adapter(image, 0)[8:24, 16:48])
+            True
         """
         image = np.ascontiguousarray(check_image(image))
         seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
@@ -61,7 +85,16 @@ class Adapter(ABC):
 
     @abstractmethod
     def describe(self) -> str:
-        """What the adapter does, in plain words."""
+        """Say what the adapter does.
+
+        Returns:
+            Plain words, as `pixel-adapt show` prints them.
+
+        Example:
+            >>> import pixel_adapt
+            >>> pixel_adapt.load("noise:5..20").describe()
+            'noise σ 5 to 20'
+        """
 
     @abstractmethod
     def parameters(self) -> dict[str, Any]:
@@ -92,7 +125,18 @@ class Adapter(ABC):
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the adapter file atomically."""
+        """Write the adapter file. It appears whole or not at all.
+
+        Args:
+            path: The file. Missing folders are made, and an existing file is replaced.
+
+        Example:
+            >>> import pixel_adapt, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     pixel_adapt.load("jpeg:30").save(f"{folder}/camera.safetensors")
+            ...     pixel_adapt.load(f"{folder}/camera.safetensors")
+            <Chain: JPEG quality 30>
+        """
         contents = AdapterFile(self.kind, self.method, self.parameters(), self.fitting, self.tensors())
         write_adapter_file(Path(path).expanduser(), contents)
 

@@ -1,7 +1,6 @@
 """An adapter made of stages: a known distortion, or a fitted camera."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from itertools import accumulate
 from operator import mul
 from typing import Any
@@ -10,16 +9,11 @@ import numpy as np
 
 from pixel_adapt.adapters.base import Adapter, Window
 from pixel_adapt.adapters.stages.base import CropPosition, Stage
-from pixel_adapt.adapters.stages.codecs import Heif, Jpeg, Jpeg2000, Webp
-from pixel_adapt.adapters.stages.optics import Blur, Fringe, Vignette
-from pixel_adapt.adapters.stages.processing import Gamma, Saturation, Scale, Sharpen, Warmth, resized
-from pixel_adapt.adapters.stages.sensor import Noise
-from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.adapters.stages.registry import make_stage
+from pixel_adapt.adapters.stages.scale import Scale, resized
+from pixel_adapt.errors import InputError
 from pixel_adapt.io.digests import seed_for
 
-_ALL: list[type[Stage]] = [Scale, Fringe, Blur, Vignette, Noise, Sharpen, Warmth, Saturation, Gamma]
-_ALL += [Jpeg, Jpeg2000, Heif, Webp]
-STAGES = {stage.name: stage for stage in _ALL}
 GRID = 16  # JPEG's block with 4:2:0 chroma. A piece that starts on it keeps the frame's blocks.
 MAX_STAGES = 32
 
@@ -42,16 +36,13 @@ class Chain(Adapter):
 
     def apply_at(self, piece: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
         """A piece of a frame. Near the piece's own borders, the result differs from the frame's."""
-        height, width = piece.shape[:2]
-        for index, stage in enumerate(self._drawn(seed)):
-            before = piece.shape[0]
-            piece = stage(piece, seed_for(seed, index), position)
-            position = CropPosition(*(round(value * piece.shape[0] / before) for value in position))
-        return resized(piece, height, width)
+        return apply_stages(piece, [(stage, seed_for(seed, n)) for n, stage in self._drawn(seed).items()], position)
 
     def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
         height, width = image.shape[:2]
-        reach = int(min(sum(stage.reach(CropPosition.whole(image)) for stage in self._drawn(seed)), height + width))
+        reach = int(
+            min(sum(stage.reach(CropPosition.whole(image)) for stage in self._drawn(seed).values()), height + width)
+        )
         top, left = (max(side.start - reach, 0) // GRID * GRID for side in window)
         bottom, right = (-(-(side.stop + reach) // GRID) * GRID for side in window)
         piece = self.apply_at(
@@ -59,17 +50,23 @@ class Chain(Adapter):
         )
         return piece[window[0].start - top : window[0].stop - top, window[1].start - left : window[1].stop - left]
 
-    def _drawn(self, seed: int) -> list[Stage]:
-        return [
-            stage.at(seed_for(seed, index, "level") / 2**64) if stage.varies else stage
+    def _drawn(self, seed: int) -> dict[int, Stage]:
+        """The stages that this seed applies, each at one level, by their index."""
+        return {
+            index: stage.at(seed_for(seed, index, "level") / 2**64) if stage.varies else stage
             for index, stage in enumerate(self.stages)
-        ]
+            if stage.p == 1 or seed_for(seed, index, "p") / 2**64 < stage.p
+        }
 
     def describe(self) -> str:
         return ", ".join(stage.describe() for stage in self.stages) or "no change"
 
     def parameters(self) -> dict[str, Any]:
-        return {"stages": [{"name": stage.name, "level": stage.level, **stage.options()} for stage in self.stages]}
+        return {
+            "stages": [
+                {"name": stage.name, "level": stage.level, **stage.options(), **_chance(stage)} for stage in self.stages
+            ]
+        }
 
     @classmethod
     def restore(cls, parameters: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> "Chain":
@@ -79,11 +76,15 @@ class Chain(Adapter):
         )
 
 
-def make_stage(name: str, level: Any, options: Mapping[str, Any]) -> Stage:
-    if name not in STAGES:
-        raise unknown_name("stage", name, STAGES)
-    known = [field.name for field in fields(STAGES[name])[1:]]
-    for option in options:
-        if option not in known:
-            raise unknown_name(f"option of {name}", option, known) if known else InputError(f"{name} has no options.")
-    return STAGES[name](level, **options)
+def apply_stages(piece: np.ndarray, seeded: Iterable[tuple[Stage, int]], position: CropPosition) -> np.ndarray:
+    """Stages of one level each, with their seeds. The result has the piece's size."""
+    height, width = piece.shape[:2]
+    for stage, seed in seeded:
+        before, piece = len(piece), stage(piece, seed, position)
+        if len(piece) != before:
+            position = CropPosition(*(round(value * len(piece) / before) for value in position))
+    return resized(piece, height, width)
+
+
+def _chance(stage: Stage) -> dict[str, float]:
+    return {} if stage.p == 1 else {"p": stage.p}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pixel_adapt.adapters.base import Adapter
-from pixel_adapt.adapters.spec import parse_spec
+from pixel_adapt.adapters.spec import alternatives, parse_spec
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.adapter_file import read_adapter_file
 
@@ -21,6 +21,7 @@ KINDS = {
     "color-plus": "pixel_adapt.adapters.color.color_plus:ColorPlusAdapter",
     "compact": "pixel_adapt.adapters.networks.compact_adapter:CompactAdapter",
     "sequence": "pixel_adapt.adapters.sequence:Sequence",
+    "mixture": "pixel_adapt.adapters.mixture:Mixture",
     "resnet": "pixel_adapt.adapters.networks.resnet_adapter:ResnetAdapter",
     "histogram": "pixel_adapt.adapters.color.histogram:HistogramAdapter",
     "hsv": "pixel_adapt.adapters.color.hsv:HsvAdapter",
@@ -30,9 +31,29 @@ _LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w+$")
 
 
 def load(spec: str | os.PathLike[str] | Adapter) -> Adapter:
-    """Load an adapter file, or build a known distortion such as `camera:F` or `blur:3+noise:10+jpeg:18`."""
+    """Load an adapter file, or build a known distortion. No code in the file is run.
+
+    Args:
+        spec: The path of an adapter file, or stages such as `camera:F` or `blur:3+noise:10+jpeg:18`. Several of
+            these, joined by `|`, give an adapter that draws one of them for each image.
+
+    Returns:
+        The adapter. One that is passed in comes back as it is.
+
+    Raises:
+        InputError: If the file is missing or damaged, or the text is not a valid spec.
+
+    Example:
+        >>> load("camera:F").describe()
+        'blur σ 3 px, noise σ 10, JPEG quality 18'
+        >>> load("exposure:-4 | identity").describe()
+        '50% of the images: exposure -4 stops; 50% of the images: no change'
+    """
     if isinstance(spec, Adapter):
         return spec
+    if isinstance(spec, str) and len(parts := alternatives(spec)) > 1:
+        # Named, as the kinds are, since a mixture restores its parts through this module.
+        return pkgutil.resolve_name("pixel_adapt.adapters.mixture:mix")((load(part), 1) for part in parts)
     if isinstance(spec, str) and not os.path.isfile(spec) and not _LOOKS_LIKE_A_PATH.search(spec):
         return parse_spec(spec)
     return _load_file(Path(spec).expanduser())

@@ -1,7 +1,10 @@
 """Known distortions as text, such as `camera:F` or `blur:3+noise:10+jpeg:18`."""
 
-from pixel_adapt.adapters.chain import STAGES, Chain, make_stage
+import os
+
+from pixel_adapt.adapters.chain import Chain
 from pixel_adapt.adapters.stages.base import Stage
+from pixel_adapt.adapters.stages.registry import STAGES, make_stage
 from pixel_adapt.errors import InputError, unknown_name
 
 # Table II of the shallow-discriminators paper.
@@ -13,7 +16,23 @@ CAMERAS = {
     "E": "blur:3+noise:10+jpeg:34",
     "F": "blur:3+noise:10+jpeg:18",
 }
+# Wide random augmentation. It needs no fit, so it is the control that a fit must beat.
+BLIND = (
+    "motion:3..18,wobble=90,p=0.3 + blur:0.4..3,p=0.35 + gamma:0.7..1.4,p=0.5 + veil:0.05..1.8,p=0.25 + "
+    "exposure:-5..0.3,p=0.4 + noise:1..25,p=0.55 + chroma:0.3..1.4,p=0.6 + warmth:-0.4..0.4,p=0.6 + jpeg:15..95,p=0.6"
+)
 MAX_SPEC_LENGTH = 1000
+_WORDS = ("blind", "identity")  # they take no level
+
+
+def alternatives(text: str) -> list[str]:
+    """The specs or paths that `|` joins. A path that exists is never split."""
+    return [part.strip() for part in text.split("|")] if "|" in text and not os.path.exists(text) else [text]
+
+
+def joined(value: object) -> str:
+    """A config's spec or path, or its list of them, as one text."""
+    return " | ".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
 
 
 def parse_spec(spec: str) -> Chain:
@@ -33,12 +52,14 @@ def _parse_term(term: str) -> tuple[Stage, ...]:
     name, _, level = (part.strip() for part in term.lower().partition(":"))
     if name == "identity" and not level:
         return ()
+    if name == "blind" and not level:
+        return parse_spec(BLIND).stages
     if name == "camera":
         if level.upper() not in CAMERAS:
             raise unknown_name("camera", level.upper(), CAMERAS)
         return parse_spec(CAMERAS[level.upper()]).stages
     if name not in STAGES:
-        raise unknown_name("distortion", term.strip() if name == "identity" else name, [*STAGES, "camera", "identity"])
+        raise unknown_name("distortion", term.strip() if name in _WORDS else name, [*STAGES, "camera", *_WORDS])
     levels, *assignments = level.split(",")
     try:
         options = {key.strip(): _numbers(value, ":") for key, value in (text.split("=") for text in assignments)}

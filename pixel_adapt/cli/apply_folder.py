@@ -7,7 +7,7 @@ from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.networks.base import GeneratorAdapter
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.batches import Batch, report_failures
-from pixel_adapt.io.digests import digest, seed_for
+from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.images import read_image, write_png
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.devices import choose_device
@@ -19,10 +19,7 @@ def apply_to_files(adapter: Adapter, source: Path, output: Path, seed: int, devi
     """Adapt each image into a PNG, keeping those that are up to date. Returns the number of images."""
     fingerprint = adapter.fingerprint()
     batch = Batch("apply", source, output, [__version__, fingerprint, seed])
-    # A stamp of 0.3.0 shows its input only to the same adapter and seed.
-    batch.check_outputs(
-        [output], lambda path, stamp: stamp == digest(["0.3.0", fingerprint, seed, batch.origins[path].content])
-    )
+    batch.check_outputs([output])
     if isinstance(adapter, GeneratorAdapter):
         adapter = adapter.to(choose_device(device))
 

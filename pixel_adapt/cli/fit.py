@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pixel_adapt
-from pixel_adapt.cli.options import Output, Seed, Settings, Source, Target, TargetMask
+from pixel_adapt.cli.options import Output, Seed, Settings, Source, Target, TargetMask, Targets
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.adapter_file import read_adapter_file
+from pixel_adapt.io.privacy import shareable
 from pixel_adapt.io.settings import parse_assignments
 from pixel_adapt.methods.registry import DEFAULT_METHOD, METHODS
 from pixel_adapt.methods.task import FitTask
@@ -22,7 +23,7 @@ DISCRIMINATOR_HELP = "SD, ESD, DAIS, CDOD, large, SD-A, ESD-A, BD-A, or layers s
 
 def fit(
     source: Source,
-    target: Target,
+    targets: Targets,
     output: Output,
     method: Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")] = DEFAULT_METHOD,
     seed: Seed = 0,
@@ -47,7 +48,7 @@ def fit(
     console.set_visible(is_first)
     adapter = pixel_adapt.fit(
         source,
-        target,
+        targets,
         method,
         seed=seed,
         source_labels=source_labels,
@@ -97,7 +98,8 @@ def compare(
     images, changes = (as_images(source, "source"), as_images(target, "target")), parse_assignments(settings or [])
     comparison = Comparison.of(FitTask(*images, seed % 2**64, None, as_region(target_mask), changes=changes), loaded)
     write_comparison(page, comparison, source, target)
-    print(json.dumps(comparison.summary(), indent=2) if as_json else "\n".join(comparison.sentences()))
+    summary = shareable(comparison.summary())
+    print(json.dumps(summary, indent=2) if as_json else "\n".join(summary["sentences"]))
     console.say(f"Crops and spectra are in {page}")
 
 
@@ -113,3 +115,5 @@ def _save(adapter: pixel_adapt.Adapter, output: Path) -> None:
     adapter.save(output)
     print(adapter.describe())
     console.say(f"Saved to {output}")
+    if note := (adapter.fitting or {}).get("note"):
+        console.say(note)

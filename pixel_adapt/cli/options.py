@@ -9,7 +9,10 @@ SPEC_HELP = "An adapter file, or a known distortion such as camera:F or blur:3+n
 MASK_HELP = "An image that is black where the target's pixels do not count, such as a fisheye's border."
 
 Source = Annotated[Path, Option(metavar="DIR", help="Images like those that you train on.")]
-Target = Annotated[Path, Option(metavar="DIR", help="Unlabelled images from the target.")]
+Target = Annotated[Path, Option(metavar="DIR|VIDEO", help="Unlabelled images or videos from the target.")]
+Targets = Annotated[
+    list[Path], Option("--target", metavar="DIR|VIDEO", help="Unlabelled images or videos. Repeat it for each camera.")
+]
 Output = Annotated[Path, Option(metavar="FILE", help="The adapter file to write.")]
 Input = Annotated[Path, Option("--input", metavar="DIR|FILE", help="An image, or a folder of them.")]
 Seed = Annotated[int, Option(metavar="N")]

@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.atomic import atomic_path
 
-FORMAT_VERSION = 2  # adds kinds, stages and stage options to format 1, whose files read as they are
+FORMAT_VERSION = 3  # each format only adds kinds, stages and options, so earlier files read as they are
 MAX_BYTES = 2**30
 _METADATA_KEY = "pixel_adapt"
 _FIELD_TYPES: dict[str, Any] = {"kind": str, "method": str | None, "parameters": dict, "fitting": dict | None}

@@ -1,7 +1,8 @@
 """One output per input image, without losing a file or stopping at a damaged one."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,13 +30,13 @@ class Batch:
         self.names = _output_names(self.origins, source.parent if source.is_file() else source)
         """Each input's PNG name below the output: the same sub-folders and stem."""
 
-    def check_outputs(self, folders: Iterable[Path], is_own: Callable[[Path, str], bool] | None = None) -> None:
-        """Raise unless each output may be written in each folder. `is_own(input, stamp)` knows older stamps."""
+    def check_outputs(self, folders: Iterable[Path]) -> None:
+        """Raise unless each output may be written in each folder."""
         wanted = {folder / name: path for folder in folders for path, name in self.names.items()}
         stamps, others = _stamps(self.names, wanted), []
         for destination, stamp in stamps.items():
             path, earlier = wanted[destination], Provenance.from_stamp(stamp)
-            if not (earlier.has_input_of(self.origins[path]) if earlier else is_own and is_own(path, stamp)):
+            if not (earlier and earlier.has_input_of(self.origins[path])):
                 others.append(destination)
         _refuse_other_inputs(others)
 
@@ -44,9 +45,9 @@ class Batch:
         return earlier is not None and (earlier.settings, earlier.content) == (now.settings, now.content)
 
 
-def refuse_to_overwrite(inputs: Iterable[Path], destinations: Iterable[Path]) -> None:
-    """Raise unless every destination is free, or is an image of ours that was made from no input."""
-    _refuse_other_inputs([path for path, stamp in _stamps(inputs, destinations).items() if stamp])
+def refuse_to_overwrite(destinations: Iterable[Path], own_stamp: str) -> None:
+    """Raise unless every destination is free, or is an image of ours with this stamp."""
+    _refuse_other_inputs([path for path, stamp in _stamps([], destinations).items() if stamp != own_stamp])
 
 
 def refuse_foreign_files(paths: Collection[Path]) -> None:
@@ -89,7 +90,12 @@ def _without_own_outputs(command: str, source: Path, contents: dict[Path, str]) 
             # Adapted copies are worth predicting on, while masks and overlays serve no command.
             return made.command in (command, "predict") and bool(known & {made.source, made.place, made.content})
         # The stamps of `apply` up to 0.3 name no input.
-        return command == "apply" and bool(stamps.get(path)) and has_originals and path.parent != source
+        return (
+            command == "apply"
+            and re.fullmatch("[0-9a-f]{64}", stamps.get(path) or "") is not None
+            and has_originals
+            and path.parent != source
+        )
 
     kept = [path for path in contents if not is_own_output(path)] or list(contents)
     if skipped := sorted(set(contents) - set(kept)):

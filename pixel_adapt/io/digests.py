@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def file_digest(path: Path) -> str:
 
 def stamp(paths: Iterable[Path]) -> str:
     """A digest that changes when any file is added, removed or written to, made without reading them."""
-    statuses = ((path.absolute(), path.stat()) for path in paths)
+    statuses = ((path.absolute(), path.stat() if os.path.exists(path) else path.lstat()) for path in paths)
     return digest([[path, status.st_size, status.st_mtime_ns, status.st_ctime_ns] for path, status in statuses])
 
 

@@ -1,18 +1,20 @@
-"""Finding the images in a folder, and reading them on demand."""
+"""Finding the images and videos in a folder, and reading their frames on demand."""
 
 import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.digests import digest, seed_for, stamp
-from pixel_adapt.io.images import read_image
+from pixel_adapt.io.headers import Header, read_header
+from pixel_adapt.io.images import image_size, read_image
+from pixel_adapt.io.video import VIDEO_SUFFIXES, codec_and_size, frame_count, is_video, read_frame
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jfif", ".jp2", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif", ".ppm", ".pgm"}
@@ -21,27 +23,33 @@ IMAGE_SUFFIXES = frozenset(
 _CLUTTER = ("__MACOSX", "@eaDir")
 
 
-def find_images(folder: Path, role: str) -> list[Path]:
+def find_images(folder: Path, role: str, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> list[Path]:
     """All images below `folder`, sorted. `role` starts the error message, as in "The source folder"."""
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"{role} {folder} {problem}. Give the path of a folder of images.")
-    paths = [Path(path) for path in sorted(_walk(str(folder), frozenset()))]
+    paths = [Path(path) for path in sorted(_walk(str(folder), suffixes, frozenset()))]
     if not paths:
         raise InputError(f"{role} {folder} holds no images. Put PNG, JPEG, TIFF, BMP, WebP or HEIC files in it.")
     return paths
 
 
-def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
+def find_footage(path: Path, role: str) -> list[Path]:
+    """A video, or all images and videos below a folder."""
+    return [path] if path.is_file() and is_video(path) else find_images(path, role, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+
+
+def _walk(folder: str, suffixes: frozenset[str], ancestors: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in ancestors:  # a link back up the tree
         return
     for entry in list(os.scandir(folder)):
         if entry.name.startswith(".") or entry.name in _CLUTTER:
             continue
-        if entry.is_dir():
-            yield from _walk(entry.path, ancestors | {real})
-        elif os.path.splitext(entry.name)[1].lower() in IMAGE_SUFFIXES and (entry.is_file() or entry.is_symlink()):
+        # Unlike the entry's own methods, this does not raise for a link to itself.
+        if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
+            yield from _walk(entry.path, suffixes, ancestors | {real})
+        elif os.path.splitext(entry.name)[1].lower() in suffixes and (entry.is_symlink() or entry.is_file()):
             yield entry.path
 
 
@@ -58,46 +66,61 @@ class Camera(Protocol):
     def fingerprint(self) -> str: ...
 
 
-class ImageFiles(Sequence[np.ndarray]):
-    """Images that are decoded when indexed, as a simulated `camera` would have taken them if one is given."""
+class Frame(NamedTuple):
+    """An image file, or frame `number` of the `total` that a video offers."""
 
-    def __init__(self, paths: Sequence[Path], camera: Camera | None = None) -> None:
-        self.paths = paths
+    path: Path
+    number: int = 0
+    total: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.path} at {self.number / self.total:.0%}" if self.total > 1 else str(self.path)
+
+
+class ImageFiles(Sequence[np.ndarray]):
+    """Images and videos' frames that are decoded when indexed, through a simulated `camera` if one is given."""
+
+    def __init__(self, paths: Sequence[Path | Frame], camera: Camera | None = None) -> None:
+        self.frames = [frame for path in paths for frame in _frames(path)]
         self.camera = camera
 
+    @property
+    def paths(self) -> list[Path]:
+        return [frame.path for frame in self.frames]
+
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.frames)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return ImageFiles(self.paths[index], self.camera)
-        image = read_image(self.paths[index])
-        return self.camera(image, seed_for_image(self.paths[index])) if self.camera else image
+            return ImageFiles(self.frames[index], self.camera)
+        frame = self.frames[index]
+        image = read_frame(*frame) if frame.total else read_image(frame.path)
+        return self.camera(image, seed_for_image(frame.path, frame.number)) if self.camera else image
+
+    def size(self, index: int) -> tuple[int, int]:
+        """Without decoding."""
+        path = self.frames[index].path
+        return codec_and_size(path)[1] if is_video(path) else image_size(path)
+
+    def header(self, index: int) -> Header | None:
+        path = self.frames[index].path
+        return None if self.camera else Header(codec_and_size(path)[0]) if is_video(path) else read_header(path)
 
 
-def subset(images: Sequence[np.ndarray], indices: Sequence[int] | np.ndarray) -> Sequence[np.ndarray]:
-    """Without decoding any."""
-    if isinstance(images, ImageFiles):
-        return ImageFiles([images.paths[index] for index in indices], images.camera)
-    return _Subset(images, [int(index) for index in indices])
-
-
-@dataclass(frozen=True)
-class _Subset(Sequence[np.ndarray]):
-    images: Sequence[np.ndarray]
-    indices: list[int]
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.images[self.indices[index]]
+def _frames(path: Path | Frame) -> list[Frame]:
+    if isinstance(path, Frame) or not is_video(path):
+        return [path if isinstance(path, Frame) else Frame(path)]
+    count = 1
+    with suppress(InputError):  # reading its one frame raises this again, where a damaged file is skipped and named
+        count = frame_count(path)
+    return [Frame(path, number, count) for number in range(count)]
 
 
 def images_digest(images: Sequence[np.ndarray], most: int = 256) -> str:
     """Changes with any file. Another sequence may decode on demand, so at most `most` of its images count."""
     if isinstance(images, ImageFiles):
-        return digest([stamp(images.paths), images.camera and images.camera.fingerprint()])
+        return digest([stamp(dict.fromkeys(images.paths)), images.camera and images.camera.fingerprint()])
     indices = range(0, len(images), len(images) // most + 1)
     return digest([len(images), [digest(np.asarray(images[index]).tobytes()) for index in indices]])
 

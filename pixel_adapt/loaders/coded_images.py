@@ -10,9 +10,8 @@ import numpy as np
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.chain import Chain
-from pixel_adapt.adapters.stages.codecs import SlowCodec, decode
-from pixel_adapt.adapters.stages.processing import Scale
-from pixel_adapt.adapters.stages.sensor import Noise
+from pixel_adapt.adapters.stages.codec import SlowCodec, decode
+from pixel_adapt.adapters.stages.scale import Scale
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.cache import cache_entry
 from pixel_adapt.io.digests import digest
@@ -38,7 +37,7 @@ class CodedImages:
         stages = adapter.stages if isinstance(adapter, Chain) else ()
         if not stages or not isinstance(codec := stages[-1], SlowCodec):
             return None
-        if any(stage.varies or isinstance(stage, Noise | Scale) for stage in stages):
+        if any(not stage.is_deterministic or isinstance(stage, Scale) for stage in stages):
             return None
         inputs = [adapter.fingerprint(), version("pillow"), version("pillow-heif")]
         return cls(Chain(stages[:-1]), codec, cache_entry("coded-images", inputs))

@@ -4,6 +4,7 @@ import operator
 import os
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ Images = str | os.PathLike[str] | Sequence[np.ndarray]
 
 def fit(
     source: Images,
-    target: Images,
+    target: Images | Sequence[Images],
     method: str = DEFAULT_METHOD,
     *,
     seed: int = 0,
@@ -34,23 +35,48 @@ def fit(
     work_dir: str | os.PathLike[str] | None = None,
     distributed: bool = False,
 ) -> Adapter:
-    """Learn to make `source` images look like `target` images. The two need not show the same scenes.
+    """Learn to make source images look like target images. The two need not show the same scenes.
 
-    Each is a folder, searched recursively, or a sequence of RGB uint8 arrays. `source_labels` are the source's
-    class masks, likewise, for the methods that use them. `target_mask` is black where target pixels do not count.
+    Args:
+        source: Images like those that you train on: a folder, which is searched recursively, a video, or a sequence
+            of RGB uint8 arrays.
+        target: Unlabelled footage from the camera, in the same forms. A folder may hold videos. With a list of
+            paths, each is fitted on its own, and the adapter draws one of them for each image.
+        method: `auto`, `camera`, `color-plus`, `compact`, `cyclegan`, `cut`, `color`, `hsv` or `histogram`.
+        seed: Decides which images are read, and every draw of the fit.
+        source_labels: The source's class masks, as a folder or as arrays. Only `color-plus` uses them.
+        target_mask: An image or array of the target's size that is black where its pixels do not count.
+        preset: The name of one of the method's presets, or a YAML file of changes to the default one.
+        settings: Further changes to the preset.
+        minutes: A time budget, for the methods that train.
+        device: The torch device on which they train: `auto`, `cpu`, `cuda` or `cuda:N`.
+        work_dir: Where their checkpoints and pictures go, in place of the cache.
+        distributed: Whether all processes of `torchrun` are making this call.
 
-    `preset` is a name, or a YAML file of changes to the default one, and `settings` change it further. The rest serve
-    the methods that train: a time budget, a torch device, where checkpoints and pictures go in place of the cache,
-    and whether all of torchrun's processes are making this call.
+    Returns:
+        The adapter. Its `fitting` says how it was fitted and, for `auto`, holds the verdict as `note`.
+
+    Raises:
+        InputError: If a path, an image or a setting is wrong.
+        FitFailed: If a method that trains diverges or damages the images.
+
+    Example:
+        >>> import pixel_adapt
+        >>> from pixel_adapt.synthetic.streets.render import render_street
+        >>> streets = [render_street(seed, 128, 256)[0] for seed in range(8)]
+        >>> footage = [pixel_adapt.load("jpeg:20")(street) for street in streets[4:]]
+        >>> pixel_adapt.fit(streets[:4], footage).describe()
+        'JPEG quality 20'
     """
     started = time.perf_counter()
     fit_method = method_function(method)
     preset, changes = resolve_preset(preset, settings)
     seed = operator.index(seed)
     images, labels = _labeled(source, source_labels)
+    targets = as_targets(target)
     task = FitTask(
         images,
-        as_images(target, "target"),
+        targets[0],
         seed % 2**64,
         labels,
         as_region(target_mask),
@@ -61,19 +87,34 @@ def fit(
         distributed,
         None if work_dir is None else Path(work_dir).expanduser(),
     )
-    adapter = fit_method(task)
+    adapter = _mixed([fit_method(replace(task, target=one)) for one in targets])
     adapter.method = method
     adapter.fitting = {
         "seed": seed,
         "preset": preset,
         **({"settings": changes} if changes else {}),
         "source_images": len(task.source),
-        "target_images": len(task.target),
+        "target_images": sum(map(len, targets)),
         "seconds": round(time.perf_counter() - started, 1),
         "version": __version__,
         **(adapter.fitting or {}),
     }
     return adapter
+
+
+def _mixed(adapters: list[Adapter]) -> Adapter:
+    from pixel_adapt.adapters.mixture import mix
+
+    if len(adapters) == 1:
+        return adapters[0]
+    fits = [dict(adapter.fitting or {}) for adapter in adapters]
+    notes = [f"Target {number}: {note}" for number, one in enumerate(fits, 1) if (note := one.pop("note", None))]
+    mixture = mix((adapter, 1) for adapter in adapters)
+    mixture.fitting = {f"target_{number}": one for number, one in enumerate(fits, 1)} | {
+        "gap_left": round(float(np.mean([one.get("gap_left", 0) for one in fits])), 2),
+        "note": " ".join(notes) or None,
+    }
+    return mixture
 
 
 def resolve_preset(preset: str | os.PathLike[str], settings: Mapping[str, Any] | None) -> tuple[str, dict[str, Any]]:
@@ -83,11 +124,19 @@ def resolve_preset(preset: str | os.PathLike[str], settings: Mapping[str, Any] |
     return "default", read_settings(Path(preset).expanduser()) | dict(settings or {})
 
 
+def as_targets(target: Any) -> list[Sequence[np.ndarray]]:
+    """One set of images, or one for each item of a list of paths or of sets."""
+    from pixel_adapt.io.image_sets import ImageFiles
+
+    is_several = isinstance(target, list | tuple) and target and isinstance(target[0], str | os.PathLike | ImageFiles)
+    return [as_images(one, "target") for one in (target if is_several else [target])]
+
+
 def as_images(images: Images, role: str) -> Sequence[np.ndarray]:
-    from pixel_adapt.io.image_sets import ImageFiles, find_images
+    from pixel_adapt.io.image_sets import ImageFiles, find_footage
 
     if isinstance(images, str | os.PathLike):
-        return ImageFiles(find_images(Path(images).expanduser(), f"The {role} folder"))
+        return ImageFiles(find_footage(Path(images).expanduser(), f"The {role} folder"))
     if not len(images):
         raise InputError(f"The {role} holds no images. Pass a folder or a sequence of RGB uint8 arrays.")
     return images

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pixel_adapt.adapters.chain import Chain
 from pixel_adapt.errors import unknown_name
 from pixel_adapt.io.settings import with_changes
 
@@ -32,8 +31,6 @@ class FitTask:
     device: str = "auto"
     distributed: bool = False
     work_dir: Path | None = None
-    camera: Chain | None = None
-    """What the camera method found for these images, if it has run already."""
 
     def settings(self, presets: Mapping[str, Settings]) -> Settings:
         if self.preset not in presets:

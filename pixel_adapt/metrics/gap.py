@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixel_adapt.adapters.color.thumbnail import BLACK
 from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
 from pixel_adapt.metrics.texture import CHROMA_BANDS, band_powers, log_power, steps_by_phase, tile_planes
 
@@ -54,11 +53,9 @@ def measure_gap(distance: Distance, images: Sequence[np.ndarray], target: Sequen
     return Gap(distance(images, target), float(chance) if len(images) + len(target) > 2 else distance(images, target))
 
 
-def colors(thumbnail: np.ndarray) -> np.ndarray:
-    """Of one image: quantiles of Y, Cb and Cr in levels, without black borders."""
-    pixels = thumbnail.reshape(-1, 3)
-    lit = pixels[pixels.max(axis=1) > BLACK]
-    return np.quantile((lit if len(lit) else pixels) @ RGB_TO_YCC.T, QUANTILES[::2], axis=0) * [0.5, 1, 1]
+def colors(pixels: np.ndarray) -> np.ndarray:
+    """Of one image's N×3 pixels: quantiles of Y, Cb and Cr in levels."""
+    return np.quantile(pixels @ RGB_TO_YCC.T, QUANTILES[::2], axis=0) * [0.5, 1, 1]
 
 
 def color_distance(images: Sequence[np.ndarray], target: Sequence[np.ndarray]) -> float:

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from pixel_adapt.errors import InputError
 from pixel_adapt.io.arrays import check_image
 from pixel_adapt.io.image_sets import ImageFiles
-from pixel_adapt.io.images import image_size
 from pixel_adapt.io.settings import Checked, setting
 
-IMAGES = 9
+IMAGES = 15
+THUMBNAIL_AREA = 0.12
 SAME_SIZE = 1.5  # sets that differ by less than this factor are compared pixel for pixel
 MIN_SIDE = 64
 
@@ -49,10 +52,19 @@ class Resolution:
         return {name: f"{width}×{height}" for name, (height, width) in sizes.items()} | scaled
 
 
+def is_full_size(sizes: Sequence[tuple[int, ...]]) -> np.ndarray:
+    """For each height and width of a set, whether it is more than a thumbnail of the others."""
+    areas = np.array([height * width for height, width, *_ in sizes])
+    return areas >= THUMBNAIL_AREA * np.quantile(areas, 0.8, method="higher")
+
+
 def _typical_size(images: Sequence[np.ndarray]) -> tuple[int, int]:
-    indices = range(0, len(images), -(-len(images) // IMAGES))
-    if isinstance(images, ImageFiles):
-        sizes = [image_size(images.paths[index]) for index in indices]
-    else:
-        sizes = [check_image(images[index]).shape[:2] for index in indices]
-    return sorted(sizes, key=math.prod)[len(sizes) // 2]
+    sizes = []
+    for index in np.random.default_rng(0).permutation(len(images))[:IMAGES].tolist():
+        if not isinstance(images, ImageFiles):
+            sizes.append(check_image(images[index]).shape[:2])
+            continue
+        with suppress(InputError):  # reading the sample names a damaged file
+            sizes.append(images.size(index))
+    sizes = sorted(compress(sizes, is_full_size(sizes)), key=math.prod) if sizes else [(1, 1)]
+    return sizes[len(sizes) // 2]

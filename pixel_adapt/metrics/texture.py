@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC, dct_matrix
+from pixel_adapt.runtime.jit import kernel
 
 TILE = 32
 BAND_EDGES = (0.5, 1.5, 2.5, 3.5, 4.5, 6, 8, 10.5, 13, 16, 23)  # cycles per tile
@@ -29,7 +29,7 @@ def tile_planes(crops: Sequence[np.ndarray], channels: np.ndarray = RGB_TO_YCC) 
     return planes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cut(image: np.ndarray, channels: np.ndarray, planes: np.ndarray, first: int) -> None:
     columns = image.shape[1] // (3 * TILE)
     line = np.empty(columns * TILE, np.float32)

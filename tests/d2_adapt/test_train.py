@@ -300,3 +300,23 @@ def test_the_recipe_is_recorded_and_a_resumed_run_still_learns_from_the_clean_mo
     assert "loss_distillation" in Path("out/metrics.json").read_text()
     assert "the recipe" in refusal("ADAPT.ADAPTER blur:2 ADAPT.RECIPE plain --resume", "adapted")
     assert "Did you mean plain" in refusal("ADAPT.RECIPE plane", "adapted")
+
+
+def test_a_list_of_a_folder_and_a_video_gives_a_mixture(train, real_camera, save_video):
+    save_video(Path("clip.mp4"), [render_street(seed, 128, 256)[0] for seed in range(4, 8)], qp="38")
+    train(real_camera.replace("IMAGES camera", "IMAGES ['camera','clip.mp4']"), "adapted")
+    parts = record("out")["adapter"]["parameters"]["parts"]
+    assert [part["parameters"]["stages"][-1]["name"] for part in parts] == ["jpeg", "h264"]
+
+
+@pytest.mark.parametrize(("recipe", "shares"), [("default", (0.7, 0.3)), ("plain", None)])
+def test_the_gap_that_a_fit_leaves_gets_blind_augmentation(train, monkeypatch, recipe, shares):
+    adapter, used, start = load("blur:1"), [], AdaptTrainer.__init__
+    adapter.fitting = {"gap_left": 0.3}
+    adapter.save("fitted")
+    monkeypatch.setattr(AdaptTrainer, "__init__", lambda self, cfg, *rest: used.append(cfg) or start(self, cfg, *rest))
+    train(f"ADAPT.ADAPTER fitted ADAPT.RECIPE {recipe}", "adapted")
+    trained_through = load(used[-1].ADAPT.ADAPTER)
+    assert getattr(trained_through, "weights", None) == shares
+    assert (load("blind").describe() in trained_through.describe()) == bool(shares)
+    assert record("out")["adapter"]["description"] == "blur σ 1 px"

@@ -25,7 +25,7 @@ def write_stand_ins(adapt, save):
             # A name that the first pattern matches
             stem = re.sub(r"\[(.).*?]", r"\1", dataset.get("match", ["*"])[0])
             stem = re.sub(r"[*?]", str(seed), stem)
-            image, depth = render_sky(seed, SIDE, SIDE)
+            image, depth = render_sky(seed, 3 * SIDE, 3 * SIDE)
             save(root / target.images / f"{stem}.png", image)
             if dataset:
                 name, sky, cloud = LAYOUTS[dataset["type"]]
@@ -40,7 +40,7 @@ def shrunk(cfg):
         for number, step in enumerate(cfg[name]):
             options |= {f"{name}.{number}.{key}": (SIDE, SIDE) for key in ("scale", "crop_size") if key in step}
     for name in (name for name, dataset in cfg.adapt.source.items() if dataset):
-        options |= {f"adapt.source.{name}.count": 3, f"adapt.source.{name}.size": SIDE}
+        options |= {f"adapt.source.{name}.count": 3, f"adapt.source.{name}.size": 3 * SIDE}
     if not cfg.adapt.source.train:
         options |= {"adapt.scenario": "baseline", "adapt.source.train.type": "SyntheticSkyDataset"}
         options |= {"adapt.source.train.count": 3, "adapt.source.train.size": SIDE}

@@ -61,7 +61,7 @@ def test_the_sample_run_wins_accuracy_and_records_each_class(story):
     run = record(folder)
     assert run["metrics"]["target"]["mIoU"] > run["baseline_metrics"]["target"]["mIoU"] + 10
     assert list(run["metrics"]["target"]["classes"]["cloud"]) == ["IoU", "precision", "recall", "F-score"]
-    assert (run["host"], run["adapter"]["method"]) == ("mmsegmentation", "color-plus")
+    assert (run["host"], run["adapter"]["method"]) == ("mmsegmentation", "auto")
     assert all(words in printed for words in ("baseline", "sample data", "Iteration 60: mIoU"))
     assert not any(noise in printed for noise in ("Traceback", "Warning", "mmengine"))
     assert list((folder / "previews").glob("*.png"))
@@ -208,3 +208,11 @@ def test_the_recipe_keeps_some_images_clean_and_ends_on_averaged_weights(train, 
         assert least <= sum(bright) <= most
         assert (torch.equal(final, weights[-1]), record(recipe)["data"]["recipe"]) == (is_last, recipe)
         assert (final - weights[-1]).norm() < (final - weights[-15]).norm()
+
+
+def test_a_video_is_a_target_and_a_list_of_adapters_is_a_mixture(train, save_video):
+    save_video(Path("clip.mp4"), [render_sky(seed, 192, 192)[0] for seed in range(20, 24)], qp="38")
+    train("adapt.target.images=clip.mp4")
+    assert "H.264" in record("out")["adapter"]["description"]
+    train("adapt.adapter=[blur:1,noise:5] work_dir=both")
+    assert record("both")["adapter"]["fingerprint"] == load("blur:1|noise:5").fingerprint()

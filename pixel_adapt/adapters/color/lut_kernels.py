@@ -6,6 +6,7 @@ from numba import njit
 
 from pixel_adapt.adapters.base import Window
 from pixel_adapt.adapters.color.lut import NODES, ColorLut
+from pixel_adapt.runtime.jit import kernel
 
 _FIELD = 21  # bits for each channel of a packed node: 12 for its value and 8 for the weight
 _UNIT_GAIN = 128
@@ -21,7 +22,7 @@ def apply_lut(image: np.ndarray, lut: ColorLut, window: Window = (slice(None), s
     return _look_up(piece.reshape(len(piece), -1), table, gains).reshape(piece.shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _packed(table: np.ndarray) -> np.ndarray:
     """One multiplication then weighs all three channels of a node."""
     packed = np.zeros(table.shape[1], np.int64)
@@ -33,7 +34,7 @@ def _packed(table: np.ndarray) -> np.ndarray:
     return packed
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _look_up(source: np.ndarray, table: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """A row takes four loops. The compiler vectorises the three that do not touch the table, if each has few arrays."""
     width, out = gains.shape[1], np.empty_like(source)

@@ -2,11 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from pixel_adapt.adapters.stages.search_space import SPREAD_QUANTILES, Term
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.settings import check_settings, checked_number
 
@@ -27,6 +29,10 @@ class CropPosition(NamedTuple):
     def whole(cls, image: np.ndarray) -> "CropPosition":
         return cls(0, 0, *image.shape[:2])
 
+    def heights(self, height: int) -> np.ndarray:
+        """Of each row, from 1 at the top of the frame to -1 at its bottom."""
+        return 1 - (2 * (self.top + np.arange(height)) + 1) / self.frame_height
+
     def offsets(self, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Of each row and each column from the frame's centre, in half diagonals."""
         half_diagonal = math.hypot(self.frame_height, self.frame_width) / 2
@@ -37,16 +43,31 @@ class CropPosition(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage(ABC):
-    """One operator. Its libraries are imported on first use, so that `show` starts quickly."""
+    """One operator. A subclass in a file of this folder is all that specs, files, loaders and the camera fit need.
+
+    Its libraries are imported on first use, so that `show` starts quickly.
+    """
 
     level: Any
     """A number, or evenly spaced quantiles of the level that each call draws: (5, 20) is uniform from 5 to 20."""
+    p: float = field(default=1, kw_only=True, metadata={"limits": (0, 1)})
+    """The probability that a call applies the stage."""
 
     name: ClassVar[str]
     wording: ClassVar[str]
     """Plain words with `{}` for the level."""
     limits: ClassVar[tuple[float, float]]
     whole_levels: ClassVar[bool] = False
+    order: ClassVar[int]
+    """Its place in a fitted camera. Stages with the same number exclude each other."""
+    is_random: ClassVar[bool] = False
+    """Whether the seed changes the result at one level."""
+    is_tone: ClassVar[bool] = False
+    """Whether it shows in a thumbnail. If not, it shows in the texture of full-size crops."""
+    terms: ClassVar[tuple[Term, ...]] = ()
+    """What the camera fit searches for."""
+    cost: ClassVar[float] = 3
+    """Rough milliseconds for a megapixel. The fit uses fewer pixels for a slow stage."""
 
     def __post_init__(self) -> None:
         given = self.level if isinstance(self.level, list | tuple) else [self.level]
@@ -68,13 +89,43 @@ class Stage(ABC):
         level = float(np.interp(share, np.linspace(0, 1, len(self.level)), self.level))
         return replace(self, level=round(level) if self.whole_levels else level)
 
+    @property
+    def is_deterministic(self) -> bool:
+        return not (self.is_random or self.varies or self.p < 1)
+
+    @property
+    def noise_variance(self) -> float:
+        """What the stage adds, in squared levels."""
+        return 0
+
+    @classmethod
+    def from_search(cls: type[AnyStage], values: Mapping[str, float], before: Sequence["Stage"]) -> AnyStage:
+        """The stage that a point of the search describes. `before` are the chain's earlier stages."""
+        options = {name: _rounded(value) for name, value in values.items() if name not in ("level", "spread")}
+        steps = values.get("spread", 0) * np.array(SPREAD_QUANTILES)
+        levels = values["level"] * np.exp(steps) if cls.terms[0].parameters[0].log else values["level"] + steps
+        return cls([round(one) if cls.whole_levels else _rounded(one) for one in levels.clip(*cls.limits)], **options)
+
+    @classmethod
+    def search_unit(cls, before: Sequence["Stage"]) -> float:
+        """What the searched level is a multiple of, if that depends on the chain's earlier stages."""
+        return 1
+
+    def approximation(self: AnyStage) -> AnyStage:
+        """A faster stage that is close enough for a slope."""
+        return self
+
+    def on_thumbnail(self, thumbnail: np.ndarray) -> np.ndarray:
+        """What the stage does to a frame, after that is reduced to a thumbnail."""
+        return self(thumbnail, 0, CropPosition.whole(thumbnail)) if self.is_tone else thumbnail
+
     def options(self) -> dict[str, Any]:
-        """Those that differ from their defaults."""
-        return {f.name: getattr(self, f.name) for f in fields(self)[1:] if getattr(self, f.name) != f.default}
+        """Those of this kind of stage that differ from their defaults."""
+        return {f.name: getattr(self, f.name) for f in fields(self)[2:] if getattr(self, f.name) != f.default}
 
     def describe(self) -> str:
         level = f"{self.level[0]:g} to {self.level[-1]:g}" if self.varies else f"{self.level:g}"
-        details = ", ".join(self.details())
+        details = ", ".join(self.details() + ([f"on {self.p:.0%} of the images"] if self.p < 1 else []))
         return self.wording.format(level) + (f" ({details})" if details else "")
 
     def details(self) -> list[str]:
@@ -88,3 +139,8 @@ class Stage(ABC):
     @abstractmethod
     def __call__(self, image: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
         """For one level. Contiguous RGB uint8 H×W×3 in and out; the input is left alone."""
+
+
+def _rounded(value: float) -> float:
+    """To three digits, and at most three decimals."""
+    return round(float(f"{value:.3g}"), 3) + 0.0

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
 from pixel_adapt.experiments.comparison.comparison import Comparison
 from pixel_adapt.experiments.html.page import embedded, plain_text, write_page
 from pixel_adapt.io.privacy import shareable
-from pixel_adapt.methods.camera.signature import Spectra
+from pixel_adapt.methods.camera.statistics.texture import ImageTexture
 from pixel_adapt.metrics.set_statistics import SetStatistics
-from pixel_adapt.metrics.texture import BAND_EDGES, POWER_FLOOR, TILE
+from pixel_adapt.metrics.texture import BAND_EDGES, TILE, band_powers, tile_planes
 
 CROPS, CROP_SIDE = 6, 64
 BRIGHTNESS_EDGES = np.linspace(0, 256, 9)
@@ -37,7 +38,7 @@ def write_comparison(path: Path, comparison: Comparison, source: Path, target: P
 def _strip(statistics: SetStatistics, chosen_by: SetStatistics) -> np.ndarray:
     """Corners of crops, at even ranks of their contrast."""
     ours, theirs = (
-        [crop[:CROP_SIDE, :CROP_SIDE] for sample in one.samples for crop in sample.crops]
+        [crop[:CROP_SIDE, :CROP_SIDE] for sample in one.samples for crop in sample.crops.pixels]
         for one in (statistics, chosen_by)
     )
     usable = [index for index, crop in enumerate(theirs) if crop.shape[:2] == (CROP_SIDE, CROP_SIDE)]
@@ -54,12 +55,11 @@ def _plots(names: list[str], statistics: list[SetStatistics]) -> str:
     detailed, flat, noise = figure.subplots(1, 3)
     frequencies = np.convolve(BAND_EDGES, [0.5, 0.5], "valid") / TILE
     for number, (name, one) in enumerate(zip(names, statistics, strict=True)):
-        spectra = [Spectra.of(sample.crops, sample.positions) for sample in one.samples]
-        power = np.exp(np.median([image.signature() for image in spectra], axis=0))
+        power = np.exp(np.median([ImageTexture.of(sample.crops).rows["spectra"] for sample in one.samples], axis=0))
         style = {"color": "black", "linestyle": "--"} if number == len(names) - 1 else {"color": f"C{number}"}
         detailed.semilogy(frequencies, power[: len(frequencies)], label=f" {name[-40:]}", **style)
         flat.semilogy(frequencies, power[len(frequencies) : 2 * len(frequencies)], **style)
-        noise.plot(*_noise_by_brightness(spectra), marker="o", **style)
+        noise.plot(*_noise_by_brightness(one), marker="o", **style)
     for axes in (detailed, flat):
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
@@ -70,9 +70,10 @@ def _plots(names: list[str], statistics: list[SetStatistics]) -> str:
     return embedded(figure)
 
 
-def _noise_by_brightness(spectra: list[Spectra]) -> tuple[list[float], list[float]]:
-    brightness = np.concatenate([image.brightness for image in spectra])
-    power = np.concatenate([np.exp(image.luma[:, 4:9]).mean(axis=1) - POWER_FLOOR for image in spectra]).clip(0)
+def _noise_by_brightness(statistics: SetStatistics) -> tuple[list[float], list[float]]:
+    crops = [crop for sample in statistics.samples for crop in sample.crops.pixels]
+    brightness, bands = band_powers(tile_planes(crops, RGB_TO_YCC[:1])[0])
+    power = bands[:, 4:9].mean(axis=1)
     bins = [
         ((low + high) / 2, power[(brightness >= low) & (brightness < high)]) for low, high in pairwise(BRIGHTNESS_EDGES)
     ]

@@ -7,7 +7,14 @@ from typing import Any
 from pixel_adapt.errors import first_few
 from pixel_adapt.experiments.reports.results import BASELINE, Result, grouped
 from pixel_adapt.experiments.runs.folder import SCENARIO
-from pixel_adapt.experiments.runs.identity import ADAPTER, RECIPE, STARTING_WEIGHTS, TEST_DATA, TRAINING_DATA
+from pixel_adapt.experiments.runs.identity import (
+    ADAPTER,
+    BLIND_SHARE,
+    RECIPE,
+    STARTING_WEIGHTS,
+    TEST_DATA,
+    TRAINING_DATA,
+)
 from pixel_adapt.io.digests import digest
 
 NAMED_SETTINGS, MAX_VALUE_LENGTH = 4, 40
@@ -19,7 +26,7 @@ _OF_A_FOLD = (_TRAIN, _SOURCE, _TARGET, STARTING_WEIGHTS)
 _OF_A_SEED = (_FITTED, _WEIGHTS, _BASELINE_WEIGHTS)
 _FIT_KEYS = ("method", "preset", "settings", "minutes")
 _NOT_OF_A_BASELINE = (SCENARIO, RECIPE, _TRAIN, _TARGET, _FITTED, _WEIGHTS, *(f"fit {key}" for key in _FIT_KEYS))
-_LEFT_OUT = (ADAPTER, TEST_DATA, TRAINING_DATA, "SEED", "randomness.seed", "adapt.train_baseline")
+_LEFT_OUT = (ADAPTER, BLIND_SHARE, TEST_DATA, TRAINING_DATA, "SEED", "randomness.seed", "adapt.train_baseline")
 
 
 def in_rows(results: Iterable[Result]) -> list[Result]:

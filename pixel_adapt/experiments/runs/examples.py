@@ -11,7 +11,7 @@ import numpy as np
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
-from pixel_adapt.adapters.stages.processing import resized
+from pixel_adapt.adapters.stages.scale import resized
 from pixel_adapt.experiments.runs.plan import Plan
 from pixel_adapt.experiments.runs.prediction import OVERLAYS
 from pixel_adapt.io.image_sets import ImageFiles, seed_for_image

@@ -19,7 +19,7 @@ from pixel_adapt.runtime import console
 def fit_once(
     scenario: Scenario,
     source: Sequence[Path],
-    target: Sequence[Path],
+    targets: Sequence[Sequence[Path]],
     seed: int,
     preset: str,
     settings: Mapping[str, Any],
@@ -34,13 +34,18 @@ def fit_once(
     region = read_valid_region(mask) if mask else None
 
     def make(path: Path) -> None:
-        console.say(f"Fitting the {method} method on {len(target)} unlabelled target images")
-        images = ImageFiles(source), ImageFiles(target, camera)
-        adapter = fit(*images, method, source_labels=labels, target_mask=region, **options)
+        footage = [ImageFiles(target, camera) for target in targets]
+        console.say(f"Fitting the {method} method on {sum(map(len, footage))} unlabelled target images")
+        adapter = fit(ImageFiles(source), footage, method, source_labels=labels, target_mask=region, **options)
         if minutes:  # a report tells runs apart by it
             adapter.fitting = {**(adapter.fitting or {}), "minutes": minutes}
         adapter.save(path)
 
-    files = [stamp(source), stamp(target), labels and [stamp(labels.paths), labels.values], mask and stamp([mask])]
+    files = [
+        stamp(source),
+        *map(stamp, targets),
+        labels and [stamp(labels.paths), labels.values],
+        mask and stamp([mask]),
+    ]
     inputs = [files, method, options, camera and camera.fingerprint(), code_digest(pixel_adapt)]
     return cached(cache_entry("adapters", inputs, ".safetensors"), make)

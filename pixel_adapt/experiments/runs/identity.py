@@ -11,6 +11,7 @@ STARTING_WEIGHTS = "the starting weights"
 TRAINING_DATA = "the training data"
 ADAPTER = "the adapter"
 TEST_DATA = "the test data"
+BLIND_SHARE = "the share of blind augmentation"  # absent if it is 0
 RECIPE = "the recipe"  # absent if it is the plain one
 
 

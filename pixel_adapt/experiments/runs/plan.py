@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from pixel_adapt.adapters.spec import alternatives
 from pixel_adapt.io.copies import share_an_image
 from pixel_adapt.io.digests import digest, file_digest
+from pixel_adapt.io.image_sets import find_footage, matching
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
 
@@ -50,6 +52,12 @@ class TestSet(Generic[Labeled]):
     distortion: str = ""
 
 
+def target_footage(root: str, names: str, patterns: Sequence[str], key: str, match_key: str) -> list[list[Path]]:
+    """For each folder or video that the config key names, its files whose names fit the patterns."""
+    paths = (Path(root).expanduser() / Path(name).expanduser() for name in alternatives(names))
+    return [matching(find_footage(path, f"{key}: the folder"), patterns, match_key) for path in paths]
+
+
 def test_sets(real: Labeled | None, clean: Labeled | None, distortion: str) -> dict[str, TestSet[Labeled]]:
     """Under the roles "target" and "clean"; either may be absent."""
     tests = {"target": TestSet(real, "target test images")} if real else {}
@@ -63,8 +71,8 @@ class Plan(Generic[Labeled]):
     source: Labeled
     train: Labeled
     tests: Mapping[str, TestSet[Labeled]]
-    unlabeled: list[Path]
-    """The images to fit on; empty if there is nothing to fit."""
+    unlabeled: list[list[Path]]
+    """For each target, the images and videos to fit on; empty if there is nothing to fit."""
 
     @property
     def is_sample(self) -> bool:
@@ -74,6 +82,7 @@ class Plan(Generic[Labeled]):
 
     def summary(self) -> dict[str, Any]:
         """The `data` of a run record."""
+        unlabeled = [path for paths in self.unlabeled for path in paths]
         scored = {path for test in self.tests.values() for path in test.dataset.paths}
         return {
             "sample": self.is_sample,
@@ -83,8 +92,8 @@ class Plan(Generic[Labeled]):
                 role: _summary(test.dataset) | {"description": test.description, "distortion": test.distortion or None}
                 for role, test in self.tests.items()
             },
-            "fit_saw_test_images": share_an_image(self.unlabeled, scored) if self.unlabeled else None,
-            "unlabeled": _listing(self.unlabeled) if self.unlabeled else None,
+            "fit_saw_test_images": share_an_image(unlabeled, scored) if unlabeled else None,
+            "unlabeled": _listing(unlabeled) if unlabeled else None,
         }
 
 

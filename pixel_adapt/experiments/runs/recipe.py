@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.io.settings import checked_number
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -10,6 +13,8 @@ class Recipe:
     name: str
     clean_share: float = 0
     """The share of training images that skip the adapter."""
+    max_blind_share: float = 0
+    """The share of the gap that a fit leaves gets blind augmentation in place of the adapter, up to this."""
     distillation: bool = False
     """Match the clean model's features of the clean image. Only Detectron2 starts from a clean model."""
     train_first_layers: bool = False
@@ -17,7 +22,13 @@ class Recipe:
     weight_averaging: bool = False
     """End on a moving average of the weights, in MMSegmentation."""
 
+    def blind_share(self, adapter: Adapter | None) -> float:
+        left = ((adapter and adapter.fitting) or {}).get("gap_left", 0)
+        return min(checked_number("The adapter's gap_left", left, 0, 1), self.max_blind_share)
+
 
 PLAIN = Recipe("plain")
-DEFAULT = Recipe("default", clean_share=0.15, distillation=True, train_first_layers=True, weight_averaging=True)
+DEFAULT = Recipe(
+    "default", clean_share=0.15, max_blind_share=0.5, distillation=True, train_first_layers=True, weight_averaging=True
+)
 RECIPES = {recipe.name: recipe for recipe in (DEFAULT, PLAIN)}

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
+from pixel_adapt.adapters.mixture import mix
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.examples import save_examples, save_predictions
 from pixel_adapt.experiments.runs.folder import (
@@ -24,6 +25,7 @@ from pixel_adapt.experiments.runs.folder import (
 from pixel_adapt.experiments.runs.host_log import log_to_file
 from pixel_adapt.experiments.runs.identity import (
     ADAPTER,
+    BLIND_SHARE,
     RECIPE,
     STARTING_WEIGHTS,
     TEST_DATA,
@@ -35,6 +37,7 @@ from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
 from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.experiments.runs.scenario import Scenario
+from pixel_adapt.io.cache import cache_entry, cached
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import barrier, is_main_process, on_main_process
@@ -122,6 +125,12 @@ class Run(ABC):
         if spec != "identity":
             self.adapter = load(spec)
             console.say(f"Adapter for training: {self.adapter.describe()}")
+            if note := (self.adapter.fitting or {}).get("note"):
+                console.say(str(note))
+        if self.adapter and (share := self.scenario.recipe.blind_share(self.adapter)):
+            console.say(f"{share:.0%} of the adapted images get blind augmentation in its place")
+            mixture = mix([(self.adapter, 1 - share), (load("blind"), share)])
+            spec = str(cached(cache_entry("adapters", mixture.fingerprint(), ".safetensors"), mixture.save))
         settings, option = self._identity(weights), self.keys.folder
         check_folder(self.folder, settings, lambda key: resume and self.keys.may_change_on_resume(key), option)
         self.check_checkpoint()
@@ -139,6 +148,7 @@ class Run(ABC):
         return {
             SCENARIO: self.scenario.name,
             **({} if self.scenario.recipe == PLAIN else {RECIPE: self.scenario.recipe.name}),
+            **({BLIND_SHARE: share} if (share := self.scenario.recipe.blind_share(self.adapter)) else {}),
             TRAINING_DATA: [self.plan.source.digest, self.plan.train.digest],
             ADAPTER: self.adapter and self.adapter.fingerprint(),
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),

@@ -20,7 +20,6 @@ from pixel_adapt.io.shipped_configs import find_config
 from pixel_adapt.methods.registry import method_entry
 
 MAX_CELLS = 20_000
-BLIND_SPEC = "warmth:-0.3..0.3+saturation:-0.6..0.4+gamma:0.7..1.4+blur:0.2..3+noise:1..30+jpeg:30..95"
 _KEYS = (
     "configs",
     "options",
@@ -133,7 +132,7 @@ def _cells(values: Mapping[str, Any], beside: Path, options: Mapping[str, Any]) 
 def _rows(values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """The baseline needs no run of its own: every run scores the model that it is compared with."""
     controls = {
-        "blind degradation": {"adapter": BLIND_SPEC},
+        "blind degradation": {"adapter": "blind"},
         "histogram matching": {"method": "histogram"},
         "clean fine-tuning": {"adapter": "identity"},
     }

@@ -1,1 +1,1 @@
-"""The `auto` method: try the others, and keep the simplest that closes the gap."""
+"""The `auto` method: fit a camera, choose how to change colour, and say how much of the gap that closes."""

@@ -1,14 +1,13 @@
-"""x265's fastest preset is up to 5 times quicker. Under some blur and mild noise, it is as good as another draw."""
+"""A codec's fastest setting can be 5 times quicker. Under some blur and mild noise, it is as good as another draw."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from pixel_adapt.adapters.chain import Chain
-from pixel_adapt.adapters.stages.codecs import Heif
-from pixel_adapt.adapters.stages.sensor import Noise
-from pixel_adapt.methods.camera.simulation import Simulation
+from pixel_adapt.adapters.stages.codec import Codec
+from pixel_adapt.methods.camera.simulation import Stages, on_crops
 from pixel_adapt.metrics.gap import texture
+from pixel_adapt.metrics.image_samples import ImageSample
 from pixel_adapt.runtime.threads import map_in_threads
 
 IMAGES = 6
@@ -16,18 +15,18 @@ ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays
 MAX_NOISE = 10  # σ; stronger noise is most of that change, and hides a loss of up to 0.06 in fidelity
 
 
-def with_least_effort(camera: Chain, simulation: Simulation) -> Chain:
+def with_least_effort(stages: Stages, source: Sequence[ImageSample], seed: int) -> Stages:
     """A chain with no noise keeps its effort, since loaders code each of its images only once."""
-    *before, codec = camera.stages or [None]
-    noise = max((stage.at(1).level for stage in before if isinstance(stage, Noise)), default=0)
-    if not isinstance(codec, Heif) or not 0 < noise <= MAX_NOISE:
-        return camera
-    quick = Chain([*camera.stages[:-1], replace(codec, effort=0)])
+    faster = stages[-1].faster() if stages and isinstance(stages[-1], Codec) else None
+    if not faster or not 0 < sum(stage.at(1).noise_variance for stage in stages) <= MAX_NOISE**2:
+        return stages
 
-    def textures(chain: Chain, redrawn: bool) -> np.ndarray:
-        indices = range(len(simulation.source))[:IMAGES]
-        return np.vstack(list(map_in_threads(lambda n: texture(simulation.crops(chain, n, redrawn)), indices)))
+    def textures(chain: Stages, draw: int) -> np.ndarray:
+        def of_image(index: int) -> np.ndarray:
+            return texture(on_crops(chain, source[index].crops[:2], index, seed + draw).pixels)
 
-    reference = textures(camera, False)
-    floor, ours, nothing = (np.abs(textures(chain, True) - reference).mean() for chain in (camera, quick, Chain([])))
-    return quick if ours - floor < ALLOWED_LOSS * (nothing - floor) else camera
+        return np.vstack(list(map_in_threads(of_image, range(len(source))[:IMAGES])))
+
+    reference, quick = textures(stages, 0), (*stages[:-1], faster)
+    floor, ours, nothing = (np.abs(textures(chain, 1) - reference).mean() for chain in (stages, quick, ()))
+    return quick if ours - floor < ALLOWED_LOSS * (nothing - floor) else stages

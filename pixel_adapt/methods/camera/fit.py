@@ -1,121 +1,159 @@
-"""Fit a camera: measure what shows directly, search for the rest, and keep what the data supports."""
+"""Fit a camera: detect its codec, then search for its tone and for its texture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
+from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.chain import Chain
-from pixel_adapt.adapters.stages.codecs import Heif, Jpeg, Jpeg2000
-from pixel_adapt.adapters.stages.processing import Scale
-from pixel_adapt.methods.camera.coding import Coding, find_coding
+from pixel_adapt.adapters.mixture import mix
+from pixel_adapt.adapters.stages.base import Stage
+from pixel_adapt.adapters.stages.registry import STAGES
+from pixel_adapt.adapters.stages.scale import Scale
+from pixel_adapt.methods.camera.clusters import clusters
+from pixel_adapt.methods.camera.codecs.detection import CODECS, Detection, detect_codec, is_in_source
 from pixel_adapt.methods.camera.effort import with_least_effort
-from pixel_adapt.methods.camera.fringes import calibrated, find_fringe
-from pixel_adapt.methods.camera.gains import gain_quantiles
-from pixel_adapt.methods.camera.jpeg_tables import find_jpeg
-from pixel_adapt.methods.camera.recoding import Recoder
 from pixel_adapt.methods.camera.search import Search
-from pixel_adapt.methods.camera.selection import SIGNIFICANT, plain_guess, with_extras, without_needless_stages
-from pixel_adapt.methods.camera.shading import find_color, find_vignette
-from pixel_adapt.methods.camera.signature import Measures, Spectra
-from pixel_adapt.methods.camera.simulation import Simulation
-from pixel_adapt.methods.camera.unknowns import Knowns
+from pixel_adapt.methods.camera.selection import is_explained, pruned, select
+from pixel_adapt.methods.camera.simulation import Stages, TextureSimulation, ToneSimulation
+from pixel_adapt.methods.camera.space import Candidate, Point, Space
 from pixel_adapt.methods.task import FitTask
-from pixel_adapt.metrics.gap import texture
-from pixel_adapt.metrics.image_samples import ImageSample, sample_images
+from pixel_adapt.metrics.image_samples import PATCH_PIXELS, ImageSample, sample_images
 from pixel_adapt.metrics.resolution import Resolution, ResolutionSettings
 from pixel_adapt.runtime import console
-from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
+from pixel_adapt.runtime.threads import libraries_on_one_thread
 
 TYPICAL_TRIALS = 400
-ROUGH = 12  # levels between neighbouring pixels. x265 takes three times as long on such noise.
-WIDER_GAP = 1.2
-PIXELS_FOR_SLOW_CODECS = {Heif.name: 3_300_000, Jpeg2000.name: 4_200_000}
+TEXTURE_IMAGES = 32
+AFFORDABLE_COST = 60  # of a codec, in ms a megapixel. A slower one gets fewer patches, down to half of them.
+MIN_SCENERY_SHARE = 0.05
+OTHER_KIND = (4, 15)  # misfits of tone between which the sets' scenes go from alike to unrelated
+
+Samples = Sequence[ImageSample]
+Kinds = Sequence[type[Stage]]
 
 
-def fit_camera(task: FitTask) -> Chain:
-    sizes = Resolution.of(task.source, task.target, task.settings({"default": ResolutionSettings()}))
-    with libraries_on_one_thread(), console.progress("Fitting the camera", TYPICAL_TRIALS) as advance:
-        source = sample_images(task.source, "source", task.seed, None, sizes.source_scale)
-        target = sample_images(task.target, "target", task.seed, task.target_region, sizes.target_scale)
-        coding = find_coding(target, source)
-        inherited = find_coding(source, source) if _may_be_inherited(coding, source) else Coding()
-        vignette = find_vignette(source, target)
-        knowns = Knowns(coding, find_fringe(source, target), vignette, find_color(source, target, vignette))
-        options = [replace(knowns, coding=Coding()), knowns] if coding.may_come_from(inherited) else [knowns]
-        camera = _best_chain(*_affordable(coding, source, target), options, task.seed, advance)
-    if camera.stages and sizes.source_scale != 1:
-        rest = [stage for stage in camera.stages if not isinstance(stage, Scale)]
-        camera = Chain(
-            [Scale(round(sizes.source_scale * (coding.scale if len(rest) < len(camera.stages) else 1), 3)), *rest]
-        )
-    camera.fitting = {
-        "source_images_read": len(source),
-        "target_images_read": len(target),
-        "source_codec": inherited.codec and inherited.codec.describe(),
-        **sizes.summary(),
-    }
-    return camera
+@dataclass(frozen=True)
+class SampledSets:
+    source: list[ImageSample]
+    """One for each scene."""
+    target: list[ImageSample]
+    resolution: Resolution
+
+    @classmethod
+    def read(cls, task: FitTask) -> "SampledSets":
+        resolution = Resolution.of(task.source, task.target, task.settings({"default": ResolutionSettings()}))
+        source = sample_images(task.source, "source", task.seed, None, resolution.source_scale)
+        target = sample_images(task.target, "target", task.seed, task.target_region, resolution.target_scale)
+        return cls(list({sample.scene: sample for sample in source}.values()), target, resolution)
 
 
-def _may_be_inherited(coding: Coding, source: Sequence[ImageSample]) -> bool:
-    """Whether the source's own codec is worth the search."""
-    if isinstance(coding.codec, Jpeg):
-        return coding.level_is_known and find_jpeg(source, Recoder(source)) is not None
-    return coding.codec is not None
+@dataclass(frozen=True)
+class Camera:
+    """One of the target's cameras, at the size at which the sets are compared."""
+
+    stages: Stages
+    target: list[ImageSample]
+    scenery_share: float
+    """The probability that the change in tone is the scenery's, and not the camera's."""
+    is_explained: bool
+    """Whether chance accounts for all that still differs."""
+
+    @property
+    def without_tone(self) -> Stages:
+        return tuple(stage for stage in self.stages if not stage.is_tone)
 
 
-def _affordable(
-    coding: Coding, source: list[ImageSample], target: list[ImageSample]
-) -> tuple[list[ImageSample], list[ImageSample]]:
-    """Fewer crops where the codec is slow; in the target too, since a signature depends on their number."""
-    pixels = sum(crop.size // 3 for sample in source for crop in sample.crops)
-    share = PIXELS_FOR_SLOW_CODECS.get(coding.codec.name if coding.codec else "", pixels) / pixels
-    if isinstance(coding.codec, Heif) and _roughness(target) > ROUGH:
-        share /= 2
-
-    def fewer(sample: ImageSample) -> ImageSample:
-        count = max(1, round(share * len(sample.crops)))
-        return replace(sample, crops=sample.crops[:count], positions=sample.positions[:count])
-
-    return list(map(fewer, source)), list(map(fewer, target))
+def fit_camera(task: FitTask) -> Adapter:
+    sets = SampledSets.read(task)
+    return as_adapter(find_cameras(sets.source, sets.target, task.seed), sets)
 
 
-def _roughness(samples: list[ImageSample]) -> float:
-    return float(np.median([np.abs(np.diff(sample.crops[0][..., 1].astype(int))).mean() for sample in samples]))
+def find_cameras(
+    source: Samples, target: Samples, seed: int, is_wanted: Callable[[type[Stage]], bool] = lambda _: True
+) -> list[Camera]:
+    """`is_wanted` tells which stages to search for. A codec that is detected needs no place among them."""
+    kinds = [kind for kind in STAGES.values() if kind.terms and is_wanted(kind)]
+    parts = clusters(source, target) if any(kind.is_tone for kind in kinds) else [list(target)]
+    with libraries_on_one_thread(), console.progress("Fitting the camera", TYPICAL_TRIALS * len(parts)) as advance:
+        return [_find_camera(source, part, seed, kinds, advance) for part in parts]
 
 
-def _best_chain(
-    source: list[ImageSample], target: list[ImageSample], options: list[Knowns], seed: int, on_trial: Callable[[], None]
-) -> Chain:
-    """`options` has the chain without a codec first, if the source may have brought it along."""
-    wavelets = isinstance(options[-1].coding.codec, Jpeg2000)
-    simulation = Simulation(source, seed, on_trial, wavelets)
-    measures = Measures.of(
-        list(map_in_threads(lambda sample: Spectra.of(sample.crops, sample.positions, wavelets), target))
+def as_adapter(cameras: Sequence[Camera], sets: SampledSets) -> Adapter:
+    """Where tone may be scenery, it draws from both explanations."""
+    adapter = mix(
+        (as_chain(stages, sets.resolution), share * len(camera.target))
+        for camera in cameras
+        for stages, share in ((camera.stages, 1 - camera.scenery_share), (camera.without_tone, camera.scenery_share))
     )
-    searches = [Search(simulation, measures, knowns) for knowns in options]
-    guesses = [plain_guess(search) for search in searches]
-    first, last = (searches[n].measures(guesses[n]) for n in (0, -1))
-    best = -1 if searches[0].gain(last, first) > 2 * SIGNIFICANT else 0
-    search, guess = searches[best], guesses[best]
-    if fringe := search.knowns.fringe:
-        search.knowns = replace(search.knowns, fringe=calibrated(fringe, search.knowns.chain(guess), simulation))
-    # JPEG 2000 keeps or erases noise image by image, which looks like several gains.
-    if "jpeg2000" not in guess and len(gains := gain_quantiles(search, guess)) > 1:
-        search.knowns = replace(search.knowns, gains=gains)
-        guess = search.refine(guess)
-    plain, guess = guess, without_needless_stages(search, guess)
-    if full := with_extras(search, plain, guess):
-        chains = [search.knowns.chain(one) for one in (guess, full)]
-        if search.has_single_scenes or not _widens_gap(simulation, target, *chains):
-            guess = without_needless_stages(search, full)
-    if not guess and searches[0].gain(search.measures({}), searches[0].measures({})) < SIGNIFICANT:
-        search = searches[0]
-    return with_least_effort(search.knowns.chain(guess), simulation)
+    adapter.fitting = {
+        "source_images_read": len(sets.source),
+        "target_images_read": len(sets.target),
+        "target_scenes": len({sample.scene for sample in sets.target}),
+        **sets.resolution.summary(),
+    }
+    return adapter
 
 
-def _widens_gap(simulation: Simulation, target: list[ImageSample], simple: Chain, full: Chain) -> bool:
-    """Under a camera that no chain explains, extras can match a few measures at the cost of everything else."""
-    textures = [texture(sample.crops) for sample in target]
-    return simulation.gap(full, textures) >= WIDER_GAP * simulation.gap(simple, textures)
+def as_chain(stages: Stages, resolution: Resolution) -> Chain:
+    """For source images at their own size."""
+    if not stages or resolution.source_scale == 1:
+        return Chain(stages)
+    own, rest = (stages[0].level, stages[1:]) if isinstance(stages[0], Scale) else (1, stages)
+    return Chain([Scale(round(resolution.source_scale * own, 3)), *rest])
+
+
+def _find_camera(source: Samples, target: Samples, seed: int, kinds: Kinds, on_trial: Callable[[], None]) -> Camera:
+    searched = [Candidate(kind) for kind in kinds if kind not in CODECS]
+    tone_candidates = [candidate for candidate in searched if candidate.kind.is_tone]
+    tone = Search(ToneSimulation(source, target, on_trial), Space(tone_candidates))
+    tone_point = select(tone)
+    # No camera reaches a scene's layout, so what its tone leaves unexplained tells how unlike the scenes are.
+    other_kind = float(np.interp(tone.misfit(tone_point), OTHER_KIND, (0, 1)))
+
+    codec = detect_codec(target, source)
+    candidates = [one for one in searched if not one.kind.is_tone] + _codec_candidates(codec, source, kinds)
+    ours, theirs = (_affordable(side, codec) for side in (source[:TEXTURE_IMAGES], target))
+    simulation = TextureSimulation(ours, theirs, on_trial, seed, codec.kind.statistics if codec else ())
+    texture = Search(simulation, Space(candidates, tone.space.stages(tone_point)), other_kind)
+    point = select(texture)
+
+    if tone_point:
+        # Clipped noise changes the tone too, so that is fitted again behind the texture, and the texture behind it.
+        tone.space = Space(tone_candidates, Space(candidates).stages(point))
+        tone_point = pruned(tone, tone.refine(tone_point, steps=2))
+        before, texture.space = texture.space, Space(candidates, Space(tone_candidates).stages(tone_point))
+        point = point if before.fixed == texture.space.fixed else texture.refine(point, steps=1)
+    stages = with_least_effort(texture.space.stages(point), source, seed)
+    share = _scenery_share(tone, tone_point, len(source), target)
+    return Camera(stages, list(target), share, is_explained(tone, tone_point) and is_explained(texture, point))
+
+
+def _codec_candidates(found: Detection | None, source: Samples, kinds: Kinds) -> list[Candidate]:
+    candidates = []
+    if found:
+        is_required = found.is_certain and not is_in_source(found, source)
+        scale = (Scale(found.scale),) if found.scale != 1 else ()
+        candidates.append(Candidate(found.kind, found.stage, found.options, is_required, scale))
+    if not (found and found.is_certain):
+        candidates += [Candidate(kind) for kind in CODECS if kind in kinds and not kind.is_detectable]
+    return candidates
+
+
+def _affordable(samples: Samples, codec: Detection | None) -> list[ImageSample]:
+    """In the target too, since the statistics depend on the number of tiles."""
+    share = np.clip(AFFORDABLE_COST / codec.kind.cost, 0.5, 1) if codec else 1
+    counts = [round(share * PATCH_PIXELS / (sample.patches.pixels[0].size // 3)) for sample in samples]
+    return [replace(sample, patches=sample.patches[:count]) for sample, count in zip(samples, counts, strict=True)]
+
+
+def _scenery_share(tone: Search, point: Point, source_scenes: int, target: Samples) -> float:
+    """How much the sets' tones overlap, unless enough scenes show that the chain explains their difference."""
+    scenes = len({sample.scene for sample in target})
+    if not point or (tone.simulation.has_several_scenes and is_explained(tone, point)):
+        return 0
+    shift = tone.metric(point).change(tone.measures({}), tone.measures(point))
+    in_scenes = np.linalg.norm(shift) * (1 / source_scenes + 1 / scenes) ** 0.5
+    return share if (share := round(float(2 * ndtr(-in_scenes / 2)), 2)) >= MIN_SCENERY_SHARE else 0

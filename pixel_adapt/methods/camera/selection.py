@@ -1,147 +1,151 @@
-"""Which stages the target supports: each must improve the match by more than chance."""
-
-import math
-from collections.abc import Sequence
+"""Which terms a chain gets. Promising ones are added, and each is kept only if it gains more than chance would."""
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
-from pixel_adapt.adapters.stages.codecs import Heif
-from pixel_adapt.methods.camera.search import Search, best_step
-from pixel_adapt.methods.camera.unknowns import EXTRAS, NOISE_ALLOWANCE, UNKNOWNS, Guess, moved, without
+from pixel_adapt.adapters.stages.codec import Codec
+from pixel_adapt.methods.camera.search import Search
+from pixel_adapt.methods.camera.space import Key, Point
 
-# In χ², or more where the scenes differ beyond chance.
-SIGNIFICANT = 4.0
-WORTH_EXTRAS = 14.0
-WORTH_STRONG_NOISE = 30.0
-OTHER_SCENES = 4  # times as much is asked of extras that leave a misfit, since they may be fitting scenery
-POOR_FIT = 4.0  # for each residual
-BEYOND_DOUBT = 200.0  # the other stages could not make up for this much; with many, trying costs more
-FAINT = 1.2  # a level within this factor of the lowest counts as none
-STRONG_NOISE = 15  # σ
-BLURS = (0.6, 1, 1.6, 2.5, 4)  # the slope of a weaker blur is too flat to start from
-NOISE_KEPT = (0.015, 0.04, 0.1, 0.2, 0.35)  # ratios of JPEG 2000's error to the noise
-SHOWN_BY_ONE_SCENE = ["grain", "chroma_grain", "chroma"]  # the other extras cannot be told from its content
-GRAINY = {"grain": math.log(0.7), "chroma_grain": math.log(1.1)}
+PASSES, ROUNDS, TERMS_PER_ROUND = 2, 5, 3
+PROMISING = 6.0  # the χ² that a linear model must foresee for a term to be tried
+NEW_LANDSCAPE = 25.0  # after a gain of this much, starts that looked weak are tried again
+BEYOND_DOUBT = 50.0  # the other terms could not make up for this much
+DRAWS = 2000
+# A false term harms where images need no change. Beside a term that is beyond doubt, a missed one costs more.
+CONFIDENCE, CONFIDENCE_TO_REFINE = 0.997, 0.97
 
 
-def plain_guess(search: Search) -> Guess:
-    """The best blur, white noise and codec level."""
-    guess = search.rough_start()
-    search.imagine_scenes(guess)
-    if "jpeg2000" in guess:
-        return search.refine(guess, steps=3)  # it is slow, and its rough start has tried other levels
-    guess = search.refine(guess)
-    return search.refine(elsewhere) if (elsewhere := search.rescan(guess)) != guess else guess
+Trial = tuple[Key, tuple[float, ...]]
+"""A term, and the values that it starts from."""
 
 
-def with_extras(search: Search, plain: Guess, simple: Guess) -> Guess | None:
-    """A search from `plain`, if it clearly beats `simple`, which is that without its needless stages."""
-    # White noise can only match the highest band of a real sensor's, which is far weaker than the rest.
-    noises = [{"noise": plain["noise"] + math.log(factor)} for factor in (1, 1.5, 2.5, 4, 7)]
-    grainy = [{**GRAINY, **noise} for noise in noises]
-    if "jpeg2000" in plain:
-        full = _under_jpeg2000(search, plain)
-    elif _is_plain(search, plain, simple, grainy[1::2]):
-        return None
-    else:
-        names = SHOWN_BY_ONE_SCENE if search.has_single_scenes else [name for group in EXTRAS for name in group]
-        start = search.roughly_best({**plain, **_starts(*names)}, noises + grainy)
-        full = search.refine(_with_rough_blur(search, start), steps=8)
-    ours, theirs = (search.measures(guess, redrawn=True) for guess in (full, simple))
-    needed = WORTH_EXTRAS * (
-        OTHER_SCENES if search.unexplained(full) > POOR_FIT / 2 and not search.has_single_scenes else 1
-    )
-    return _pruned(search, full) if search.gain(ours, theirs) > needed else None
-
-
-def _with_rough_blur(search: Search, start: Guess) -> Guess:
-    blurs = [max(start["blur"], math.log(BLURS[0])), *np.log(BLURS)]
-    start = search.roughly_best(start, [{"blur": blur} for blur in blurs])
-    search.imagine_scenes(start)
-    return start
-
-
-def _under_jpeg2000(search: Search, plain: Guess) -> Guess:
-    """This codec keeps or erases noise by a fine margin, and no slope leads from one case to the other."""
-    uncoded = search.uncoded()
-    kept = plain_guess(uncoded)
-    kept = with_extras(uncoded, kept, kept) or kept
-    kept = search.roughly_best(kept, [{"jpeg2000": math.log(ratio)} for ratio in NOISE_KEPT])
-    if search.gain(search.measures(kept), search.measures(plain)) > 0:
-        return search.refine(kept, steps=3)
-    return search.refine({**plain, **_starts("dark", "bright")})
-
-
-def without_needless_stages(search: Search, guess: Guess) -> Guess:
-    for name in sorted(("blur", "noise"), key=lambda name: guess[name] - math.log(UNKNOWNS[name].lowest)):
-        if name == "noise" and "jpeg2000" in guess and math.exp(2 * guess[name]) > NOISE_ALLOWANCE:
-            continue  # noise that this codec erases still uses up the error that it allows itself
-        fitted, simpler = search.measures(guess, redrawn=True), without(guess, name)
-        if search.gain(fitted, search.measures(simpler)) > BEYOND_DOUBT / (1 if len(guess) <= 2 else 4):
-            continue
-        simpler = search.refine(simpler, search.metric(search.measures(guess)), steps=3)
-        is_faint = guess[name] + guess.get("corner", 0) * (name == "blur") < math.log(FAINT * UNKNOWNS[name].lowest)
-        if is_faint or search.gain(fitted, search.measures(simpler, redrawn=True)) < _needed_gain(search, guess, name):
-            guess = simpler
-    return guess
-
-
-def _needed_gain(search: Search, guess: Guess, name: str) -> float:
-    """Coarse HEIF erases even σ 40. Any noise redraws its choice of blocks, which alone moves χ² by 10 or so."""
-    is_strong_noise = name == "noise" and guess[name] > math.log(STRONG_NOISE)
-    return WORTH_STRONG_NOISE if is_strong_noise and isinstance(search.knowns.coding.codec, Heif) else SIGNIFICANT
-
-
-def _is_plain(search: Search, plain: Guess, simple: Guess, changes: Sequence[Guess]) -> bool:
-    """Quick tests that spare a simple camera the long search."""
-    if search.has_few_images or search.unexplained(simple) > POOR_FIT:
-        return False
-    if len(simple) < len(plain) and search.unexplained(simple) < 1:
-        return True
-    options = [moved({**plain, **change}, {}) for change in changes]
-    return _promise_of_extras(search, plain) < WORTH_EXTRAS and search.most_promising(plain, options) is plain
-
-
-def _starts(*names: str) -> dict[str, float]:
-    return {name: math.log(UNKNOWNS[name].start) for name in names}
-
-
-def _promise_of_extras(search: Search, plain: Guess) -> float:
-    """The χ² that a linear model expects them to gain, from one trial of each."""
-    metric = search.metric(search.measures(plain))
-    residuals, slopes = metric.residuals(search.measures(plain)), search.slopes(plain, metric)
-    trials = [("corner",), ("dark",), ("bright",), ("chroma",), ("grain",), ("chroma_grain",), ("sharpen", "radius")]
-    changes = [search.change(plain, {**plain, **_starts(*names)}, metric) for names in trials]
-    model = np.stack([*slopes.values(), *changes], axis=1)
-    lowest = [-0.7] * len(slopes) + [0, -3, -3, -3, 0, 0, 0]
-    shrunk = np.vstack([model, 0.7 * np.eye(model.shape[1])]), -np.pad(residuals, (0, model.shape[1]))
-    left = 2 * lsq_linear(*shrunk, (lowest, 4), "bvls").cost
-    return (best_step(plain, slopes, residuals)[1] - left) / max(1, left / len(residuals))
-
-
-def _pruned(search: Search, guess: Guess) -> Guess:
-    """Without the groups whose work the other parameters can take over."""
-    metric = search.metric(search.measures(guess))
-    residuals, slopes = metric.residuals(search.measures(guess)), search.slopes(guess, metric)
-    present = [group for group in EXTRAS if group[0] in guess]
-    changes = {group: search.change(guess, without(guess, *group), metric) for group in present}
-    allowance = SIGNIFICANT * max(1, np.square(residuals).mean())
-
-    def foreseen(groups: list[tuple[str, ...]]) -> tuple[dict[str, float], float]:
-        free = [name for name in guess if not any(name in group for group in groups)]
-        return best_step(guess, slopes, residuals + sum(changes[group] for group in groups), free)
-
-    dropped = [group for group in present if np.square(changes[group]).sum() < 1]
-    safe = without(guess, *(name for group in dropped for name in group))
-    while options := [[*dropped, group] for group in present if group not in dropped]:
-        cheapest = min(options, key=lambda groups: foreseen(groups)[1])
-        if foreseen(cheapest)[1] > foreseen(dropped)[1] + allowance / 2:
+def select(search: Search) -> Point:
+    point = _rough_start(search)
+    search.imagine_scenes(point)
+    point = search.refine(point)
+    for _ in range(PASSES):
+        grown = _grown_in_rounds(search, point)
+        point = pruned(search, grown)
+        # If fewer terms fit better, the rounds ended in a local optimum, and there may be more to find from here.
+        if _gain(search, point, grown, draw=0) < PROMISING:
             break
-        dropped = cheapest
-    if not dropped:
-        return guess
-    step = foreseen(dropped)[0]
-    simpler = search.refine(moved({name: guess[name] for name in step}, step), steps=3)
-    is_as_good = search.gain(search.measures(guess), search.measures(simpler)) < SIGNIFICANT * (1 + len(dropped))
-    return simpler if is_as_good else safe
+    return point
+
+
+def _grown_in_rounds(search: Search, point: Point) -> Point:
+    tried, weak = set[Trial](), set[Trial]()
+    for _ in range(ROUNDS):
+        if not (grown := _grown(search, point, tried, weak)):
+            break
+        grown = search.refine(grown, steps=3)
+        if (gain := _gain(search, grown, point, draw=0)) > 0:
+            point = grown
+        if gain > NEW_LANDSCAPE:
+            weak.clear()
+    return point
+
+
+def pruned(search: Search, point: Point) -> Point:
+    """Without the terms that chance explains, or whose work the others can take over. Rare terms go first."""
+    metric, kept, confidence = search.metric(point), set[Key](), CONFIDENCE
+    start, slopes, loss = point, search.slopes(point, metric), search.loss(point, metric)
+    owners = [key for key in start for _ in start[key]]
+
+    def simpler(key: Key) -> tuple[float, Point, np.ndarray]:
+        rest = search.space.without(point, key)
+        own = slopes[:, [owners.index(one) + n for one in rest for n in range(len(rest[one]))]]
+        residuals = metric.residuals(search.measures(point)) + search.change(point, rest, metric)
+        step, foreseen = search.linear_step(rest, own, metric, residuals)
+        return foreseen - loss, search.space.moved(rest, step), own
+
+    while options := {key: simpler(key) for key in point if key not in kept and not search.space.is_required(key)}:
+        if certain := {key for key, option in options.items() if option[0] > BEYOND_DOUBT}:
+            kept |= certain
+            confidence = CONFIDENCE_TO_REFINE if search.simulation.has_several_scenes else CONFIDENCE
+        for key in sorted(options.keys() - kept, key=lambda key: (search.space.term(key).is_common, options[key][0])):
+            _, rival, own = options[key]
+            rival = min(rival, search.space.without(point, key), key=lambda one: search.loss(one, metric))
+            rival = search.step(rival, own, metric)[0]
+            if not is_supported(search, point, rival, confidence):
+                point, loss = rival, search.loss(rival, metric)
+                break
+            kept.add(key)
+    return point if point is start else search.refine(point, steps=2)
+
+
+def is_supported(search: Search, point: Point, rival: Point, confidence: float) -> bool:
+    """The one rule for keeping a term: on new noise, `point` must beat the simpler `rival` by more than chance.
+
+    Chance is what the same change would gain if the rival were right, on resampled scenes and redrawn noise.
+    """
+    metric, rng = search.metric(point), np.random.default_rng(0)
+    ours, theirs = (metric.residuals(search.measures(one, draw=1)) for one in (point, rival))
+    direction = (ours - theirs) / (np.linalg.norm(ours - theirs) + 1e-9)
+    scenes = metric.resampled_scenes(DRAWS, rng)
+    gains = metric.loss(scenes) - metric.loss(scenes - np.outer(scenes @ direction, direction))
+    free = max(1, len(search.space.parameters(point)) - len(search.space.parameters(rival)))
+    chance = sum(rng.permutation(gains) for _ in range(free))
+    noise = metric.resampled_noise(
+        [[search.measures(one, draw=n) for one in (point, rival)] for n in (0, 1)], DRAWS, rng
+    )
+    chance += metric.loss(ours) - metric.loss(ours + noise) + np.mean(metric.loss(ours + noise) - metric.loss(ours))
+    return _gain(search, point, rival, draw=1) > float(np.quantile(chance, confidence))
+
+
+def is_explained(search: Search, point: Point) -> bool:
+    """Whether what the point leaves is within chance."""
+    metric = search.metric(point)
+    chance = metric.loss(metric.resampled_scenes(DRAWS, np.random.default_rng(0)))
+    return bool(metric.loss(metric.residuals(search.measures(point))) < np.quantile(chance, CONFIDENCE))
+
+
+def _gain(search: Search, point: Point, rival: Point, draw: int) -> float:
+    """A metric flatters the simulation that it was made from, so both are tried."""
+    metrics = search.metric(point), search.metric(rival)
+    return min(search.loss(rival, metric, draw) - search.loss(point, metric, draw) for metric in metrics)
+
+
+def _rough_start(search: Search) -> Point:
+    """The common terms, one at a time, from the last stage to the first and back."""
+    space = search.space
+    point = space.first_point()
+    keys = [Key(name, 0) for name in space.candidates if space.term(Key(name, 0)).is_common]
+    # An uncertain codec waits for the full test, since it can pass for blur here.
+    keys = [key for key in keys if space.is_required(key) or not issubclass(space.candidates[key.stage].kind, Codec)]
+    for key in [*keys[::-1], *keys[1:]]:
+        options = [space.with_term(point, key, start) for start in space.starts(key)]
+        options += [] if space.is_required(key) else [space.without(point, key)]
+        point = min(options, key=search.rough_distance) if len(options) > 1 else options[0]
+    return point
+
+
+def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial]) -> Point | None:
+    """With the terms, or the new starts of common ones, that a linear model favours most.
+
+    Those join `tried`. Each term's other starts join `weak`, so that later rounds have less to try.
+    """
+    space, metric = search.space, search.metric(point)
+    residuals, slopes = metric.residuals(search.measures(point)), search.slopes(point, metric)
+    keys = [*space.additions(point), *(key for key in point if space.term(key).is_common and point[key])]
+    trials = [(key, start) for key in keys for start in space.starts(key) if (key, start) not in tried | weak]
+    changes = {trial: search.change(point, space.with_term(point, *trial), metric) for trial in trials}
+
+    def foreseen(*chosen: Trial) -> float:
+        return search.linear_step(point, slopes, metric, residuals, [changes[trial] for trial in chosen])[1]
+
+    best_starts = dict(sorted(trials, key=foreseen, reverse=True))  # the last of a key stays
+    chosen, loss, needed = list[Trial](), foreseen(), PROMISING
+    while len(chosen) < TERMS_PER_ROUND:
+        losses = {one: foreseen(*chosen, one) for one in best_starts.items() if one not in chosen}
+        if not losses or loss - losses[best := min(losses, key=losses.__getitem__)] < needed:
+            break
+        chosen, loss, needed = [*chosen, best], losses[best], max(needed, (loss - losses[best]) / 3)
+    tried.update(chosen, (one for one in trials if one[0] in point))
+    weak.update(one for one in trials if best_starts[one[0]] != one[1])
+    if not chosen:
+        return None
+    residuals = residuals + sum(changes[trial] for trial in chosen)
+    grown = space.moved(point, search.linear_step(point, slopes, metric, residuals)[0])
+    for trial in chosen:
+        grown = space.with_term(grown, *trial)
+    return grown

@@ -1,109 +1,148 @@
-"""The source's crops under a candidate chain, always with the same random numbers."""
+"""The source through a candidate chain, always with the same random numbers, and measured as the target is."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from pixel_adapt.adapters.chain import Chain
-from pixel_adapt.adapters.stages.base import CropPosition
-from pixel_adapt.adapters.stages.codecs import Codec, Heif
-from pixel_adapt.adapters.stages.optics import Blur
-from pixel_adapt.adapters.stages.processing import Gamma, Scale, Warmth
-from pixel_adapt.adapters.stages.sensor import Noise
+from pixel_adapt.adapters.chain import apply_stages
+from pixel_adapt.adapters.spec import parse_spec
+from pixel_adapt.adapters.stages.base import CropPosition, Stage
+from pixel_adapt.adapters.stages.codec import Codec
+from pixel_adapt.adapters.stages.scale import Scale
+from pixel_adapt.adapters.stages.warmth import Warmth
 from pixel_adapt.io.digests import seed_for
-from pixel_adapt.methods.camera.signature import Measures, Spectra
-from pixel_adapt.metrics.gap import Texture, texture, texture_distance
-from pixel_adapt.metrics.image_samples import ImageSample
+from pixel_adapt.methods.camera.statistics.measures import SEVERAL_SCENES, Measures
+from pixel_adapt.methods.camera.statistics.texture import ImageTexture, texture_measures
+from pixel_adapt.methods.camera.statistics.tone import ToneStatistics
+from pixel_adapt.metrics.image_samples import Crops, ImageSample
 from pixel_adapt.runtime.threads import map_in_threads
 
+QUICK_IMAGES = 10
+FEW_SCENES = 30  # in both sets together
 IMAGINED_SCENES = 16
-# Steps of these lengths spread each stage's draws evenly over any first few images, and unlike any other stage's.
-_STRIDES = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37]) % 1
+# Other scenes differ in direction, focus, light, colour and grain. A few images do not show that, so it is simulated.
+OTHER_SCENE = (
+    "motion:0..0..2..6,wobble=90+blur:0..0.3..0.7..1.1..1.6..4+gamma:0.6..1..1.6+vignette:0..0..0.4+gradient:-1.2..1.2+exposure:-2..1+"
+    "noise:0..0.5..1..3,grain=0.7+chroma:0.4..1..1.8+warmth:-0.35..0.35"
+)
+OTHER_TINT = 0.08  # σ of green's log gain
+
+Stages = tuple[Stage, ...]
 
 
-class Simulation:
+class Simulation(ABC):
+    target: Measures
+
     def __init__(
-        self, source: Sequence[ImageSample], seed: int, on_trial: Callable[[], None], wavelets: bool = False
+        self, source: Sequence[ImageSample], target: Sequence[ImageSample], on_trial: Callable[[], None]
     ) -> None:
-        self.source, self._seed, self._on_trial, self._wavelets = source, seed, on_trial, wavelets
-        self._spectra: dict[tuple[object, int, int], Spectra] = {}
-        self._measures: dict[object, Measures] = {}
+        self.source, self._on_trial = source, on_trial
+        scenes = len({sample.scene for sample in target})
+        self.has_few_scenes, self.has_several_scenes = len(source) + scenes < FEW_SCENES, scenes >= SEVERAL_SCENES
+        self._known: dict[object, Measures] = {}
 
-    def without_wavelets(self) -> "Simulation":
-        return Simulation(self.source, self._seed, self._on_trial)
+    def measures(self, stages: Stages, quick: bool = False, draw: int = 0) -> Measures:
+        """`quick` ones serve only for differences between each other. Another `draw` has other noise."""
+        key = (stages, quick, draw if any(stage.is_random for stage in stages) else 0)
+        if key not in self._known:
+            self._known[key] = self.simulate(*key)
+            self._on_trial()
+        return self._known[key]
 
-    def measures(self, chain: Chain, images: int | None = None, redrawn: bool = False) -> Measures:
-        """Of all images, or quickly of the first `images`, for comparison with other such measures alone.
+    @abstractmethod
+    def simulate(
+        self, stages: Stages, quick: bool, draw: int, scene: Callable[[int], Stages] = lambda _: ()
+    ) -> Measures:
+        """`scene` gives the stages that change each source image first."""
 
-        `redrawn` gives other noise than the search saw, whose best point also profits from its luck.
-        """
-        if images is not None:
-            chain = Chain(replace(stage, effort=0) if isinstance(stage, Heif) else stage for stage in chain.stages)
+    def imagined_scenes(self, stages: Stages) -> dict[str, np.ndarray]:
+        """How the statistics would change in other scenes."""
+        rng, other, before = np.random.default_rng(0), parse_spec(OTHER_SCENE).stages, self.measures(stages, True)
+        count = len(next(iter(before.values())).rows)
+        trials = []
+        for _ in range(-(-IMAGINED_SCENES // count)):
+            tints = [Warmth(0, green=rng.normal(0, OTHER_TINT)) for _ in range(count)]
+            scenes = [(*(stage.at(rng.random()) for stage in other), tint) for tint in tints]
+            trials.append(self.simulate(stages, True, 0, scenes.__getitem__))
+        return {name: np.vstack([one[name].rows - group.rows for one in trials]) for name, group in before.items()}
 
-        def spectra(index: int) -> Spectra:
-            key = (chain.stages, index, redrawn)
-            if key not in self._spectra:
-                self._spectra[key] = Spectra.of(
-                    self.crops(chain, index, redrawn), self.source[index].positions, self._wavelets
-                )
-            return self._spectra[key]
 
-        if (trial := (chain.stages, images, redrawn)) not in self._measures:
-            self._measures[trial] = Measures.of(list(map_in_threads(spectra, range(len(self.source))[:images])))
-        self._on_trial()
-        return self._measures[trial]
+class ToneSimulation(Simulation):
+    def __init__(
+        self, source: Sequence[ImageSample], target: Sequence[ImageSample], on_trial: Callable[[], None]
+    ) -> None:
+        super().__init__(source, target, on_trial)
+        self._statistics, theirs = ToneStatistics(source), ToneStatistics(target)
+        self.target = theirs.measures(theirs.thumbnails)
 
-    def crops(self, chain: Chain, index: int, redrawn: bool = False) -> list[np.ndarray]:
-        sample, seed = self.source[index], seed_for(self._seed, redrawn, index)
-        stages = [
-            stage.at((0.5 + index * stride) % 1) for stage, stride in zip(chain.stages[::-1], _STRIDES, strict=False)
-        ][::-1]
-        # Some codecs spread their loss over a whole frame, so they get all its crops at once.
-        codec = stages.pop() if stages and isinstance(stages[-1], Codec) and not isinstance(stages[0], Scale) else None
-        crops = [
-            Chain(stages).apply_at(crop, seed, position)
-            for crop, position in zip(sample.crops, sample.positions, strict=True)
-        ]
-        if codec is None:
-            return crops
-        stack = np.vstack(crops)
-        return np.split(codec(stack, seed, CropPosition.whole(stack)), len(crops))
+    def measures(self, stages: Stages, quick: bool = False, draw: int = 0) -> Measures:
+        return super().measures(stages)  # thumbnails are quick anyway, and show no noise
 
-    def gap(self, chain: Chain, target: Sequence[Texture]) -> float:
-        """A second opinion, from all tiles and not just the sharpest and flattest."""
-        textures = map_in_threads(lambda index: texture(self.crops(chain, index)), range(len(self.source)))
-        return texture_distance(list(textures), target)
+    def simulate(
+        self, stages: Stages, quick: bool, draw: int, scene: Callable[[int], Stages] = lambda _: ()
+    ) -> Measures:
+        thumbnails = self._statistics.thumbnails
+        return self._statistics.measures(
+            [on_thumbnail((*scene(n), *stages), one, n) for n, one in enumerate(thumbnails)]
+        )
 
-    def imagined_differences(self, chain: Chain, may_be_defocused: bool) -> np.ndarray:
-        """How signatures would change in scenes of other focus, contrast and grain. A few images do not show that."""
-        rng = np.random.default_rng(self._seed)
 
-        def other_scene(index: int) -> Chain:
-            tone = [Gamma(np.exp(rng.normal(0, 0.4))), Warmth(0, gain=rng.uniform(-0.7, 0.3))]
-            return Chain(
-                [
-                    Blur(rng.uniform(0, 1.6) * (4 if may_be_defocused and index % 3 == 0 else 1)),
-                    *tone,
-                    Noise(rng.exponential(1), grain=rng.uniform(0, 1.5)),
-                ]
-            )
+class TextureSimulation(Simulation):
+    def __init__(
+        self,
+        source: Sequence[ImageSample],
+        target: Sequence[ImageSample],
+        on_trial: Callable[[], None],
+        seed: int,
+        extras: Collection[str] = (),
+    ) -> None:
+        super().__init__(source, target, on_trial)
+        self._seed, self._extras, self._images = seed, extras, dict[object, ImageTexture]()
+        textures = list(map_in_threads(lambda sample: ImageTexture.of(sample.patches, extras), target))
+        self.target = texture_measures(textures, [sample.scene for sample in target])
 
-        def difference(case: tuple[int, Chain]) -> np.ndarray:
-            index, scene = case
-            sample = self.source[index]
-            crops = [
-                scene.apply_at(crop, index, position)
-                for crop, position in zip(sample.crops, sample.positions, strict=True)
-            ]
-            pair = (
-                Simulation([one], self._seed, self._on_trial)
-                for one in (sample, ImageSample(crops, sample.positions, sample.thumbnail))
-            )
-            before, after = (
-                Spectra.of(one.crops(chain, 0), sample.positions, self._wavelets).signature() for one in pair
-            )
-            return after - before
+    def simulate(
+        self, stages: Stages, quick: bool, draw: int, scene: Callable[[int], Stages] = lambda _: ()
+    ) -> Measures:
+        stages = tuple(stage.approximation() for stage in stages) if quick else stages
 
-        cases = [(number % len(self.source), other_scene(number)) for number in range(IMAGINED_SCENES)]
-        return np.stack(list(map_in_threads(difference, cases)))
+        def texture(index: int) -> ImageTexture:
+            if (key := (scene(index), stages, draw, index)) not in self._images:
+                patches = self.source[index].patches
+                for part in filter(None, key[:2]):
+                    patches = on_crops(part, patches, index, self._seed + draw)
+                self._images[key] = ImageTexture.of(patches, self._extras)
+            return self._images[key]
+
+        indices = range(len(self.source))[: QUICK_IMAGES if quick else None]
+        return texture_measures(list(map_in_threads(texture, indices)), indices)
+
+
+def on_thumbnail(stages: Stages, thumbnail: np.ndarray, index: int) -> np.ndarray:
+    for stage in stages:
+        thumbnail = _drawn(stage, index).on_thumbnail(thumbnail)
+    return thumbnail
+
+
+def on_crops(stages: Stages, crops: Crops, index: int, seed: int) -> Crops:
+    """A stage's draws depend on the image's index, and not on which other stages there are."""
+    seeded = [(_drawn(stage, index), _seed(seed, index, stage.name)) for stage in stages]
+    # Some codecs spread their error over a whole frame, so they get all its crops at once.
+    is_last = bool(stages) and isinstance(stages[-1], Codec) and not isinstance(stages[0], Scale)
+    codec = seeded.pop()[0] if is_last else None
+    pixels = [apply_stages(crop, seeded, at) for crop, at in zip(crops.pixels, crops.positions, strict=True)]
+    if codec:
+        stack = np.vstack(pixels)
+        pixels = np.split(codec(stack, 0, CropPosition.whole(stack)), len(pixels))
+    return Crops(pixels, crops.positions)
+
+
+@lru_cache(4096)
+def _drawn(stage: Stage, index: int) -> Stage:
+    """Irrational steps spread each stage's draws evenly over any first few images, and unlike any other stage's."""
+    return stage.at((0.5 + index * (stage.order + 0.618) ** 0.5 * 7.1) % 1) if stage.varies else stage
+
+
+_seed = lru_cache(4096)(seed_for)

@@ -16,7 +16,7 @@ from pixel_adapt.adapters.networks.compact_adapter import CompactAdapter
 from pixel_adapt.adapters.networks.planes import to_ycc
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.settings import setting
-from pixel_adapt.methods.camera.fit import fit_camera
+from pixel_adapt.methods.camera.fit import SampledSets, find_cameras
 from pixel_adapt.methods.gan.accelerator import Accelerator
 from pixel_adapt.methods.gan.compact_init import initial_weights
 from pixel_adapt.methods.gan.crop_sampler import CropSampler
@@ -129,9 +129,9 @@ class _CompactGan(GanTrainer):
 
 
 def _teacher(task: FitTask) -> Chain:
-    """Without the stages that change colour or brightness, which the generator leaves alone."""
-    camera = task.camera or fit_camera(replace(task, preset="default", changes={"compare": "pixels"}))
-    return Chain(stage for stage in camera.stages if stage.name not in ("vignette", "warmth", "gamma", "fringe"))
+    """The target's commonest camera, without its tone, which the generator leaves alone."""
+    sets = SampledSets.read(replace(task, preset="default", changes={"compare": "pixels"}))
+    return Chain(max(find_cameras(sets.source, sets.target, task.seed), key=lambda one: len(one.target)).without_tone)
 
 
 def imitation_loss(ours: Tensor, theirs: Tensor) -> Tensor:

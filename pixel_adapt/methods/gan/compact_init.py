@@ -9,10 +9,10 @@ from pixel_adapt.adapters.chain import Chain
 from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
 from pixel_adapt.adapters.networks.compact import LOG_SCALE
 from pixel_adapt.adapters.networks.compact_layout import LEVELS, SHAPES
-from pixel_adapt.adapters.stages.codecs import Codec, Jpeg
-from pixel_adapt.adapters.stages.optics import Blur
-from pixel_adapt.adapters.stages.sensor import Noise
-from pixel_adapt.methods.camera.lattice import standard_tables
+from pixel_adapt.adapters.stages.blur import Blur
+from pixel_adapt.adapters.stages.codec import Codec
+from pixel_adapt.adapters.stages.jpeg import Jpeg, standard_tables
+from pixel_adapt.adapters.stages.noise import Noise
 
 FAINT_BLUR, FAINT_NOISE, FINE_STEP = 0.35, 0.2, 0.5
 CLOSED = -6  # a gain of nearly 0

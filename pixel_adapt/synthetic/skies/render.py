@@ -61,17 +61,19 @@ def write_skies(
     if not 0 < visible_depth < THICK_DEPTH:
         raise InputError(f"The optical depth from which a pixel is cloud must lie between 0 and {THICK_DEPTH}.")
 
+    stamp = f"skies {height} {width} {view} {visible_depth}"
+
     def paths(index: int) -> list[Path]:
         return [root / folder / f"sky_{seed}_{index:06d}.png" for folder in ("images", "masks", "masks_thin_thick")]
 
     def write(index: int) -> None:
         image, depth = render_sky(seed_for(seed, index), height, width, VIEWS[index % 2] if view == "mixed" else view)
         image_path, binary_path, graded_path = paths(index)
-        write_png(binary_path, cloud_classes(depth, False, visible_depth), palette=PALETTE)
-        write_png(graded_path, cloud_classes(depth, True, visible_depth), palette=PALETTE)
-        write_png(image_path, image)
+        write_png(binary_path, cloud_classes(depth, False, visible_depth), stamp, palette=PALETTE)
+        write_png(graded_path, cloud_classes(depth, True, visible_depth), stamp, palette=PALETTE)
+        write_png(image_path, image, stamp)
 
-    refuse_to_overwrite([], (path for index in range(count) for path in paths(index)))
+    refuse_to_overwrite((path for index in range(count) for path in paths(index)), stamp)
     for _ in console.track(map_in_threads(write, range(count)), "Rendering skies", count):
         pass
 

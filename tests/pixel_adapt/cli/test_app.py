@@ -11,7 +11,7 @@ from pixel_adapt import load
 from pixel_adapt.cli.app import main
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.io.images import write_png
-from pixel_adapt.methods.camera.coding import find_coding
+from pixel_adapt.methods.camera.codecs.detection import detect_codec
 from pixel_adapt.metrics.image_samples import sample_images
 
 
@@ -38,7 +38,7 @@ def test_fit_then_show_then_apply(run, tmp_path, scenes, save):
     assert json.loads(run("show cam.safetensors --json")[1])["fitting"]["target_images"] == 6
     assert run("apply --adapter cam.safetensors --input source/0.png --output out")[0] == 0
     samples = sample_images([np.array(Image.open(tmp_path / "out/0.png"))], "target", 0)
-    assert find_coding(samples, samples).codec.level == 18
+    assert detect_codec(samples, samples).stage.level == 18
 
 
 def test_apply_keeps_names_and_seeds_each_image_on_its_own(run, tmp_path, scene, save):
@@ -122,13 +122,13 @@ def test_apply_skips_what_it_made_from_this_input_and_takes_other_outputs(run, t
     assert outputs("in", "out") == ["a.png", "borrowed/c.png", "sub/b.png"]
 
 
-def test_outputs_of_0_3_are_replaced_only_when_their_stamp_shows_the_input(run, tmp_path, scenes, save):
+def test_outputs_of_0_3_are_neither_replaced_nor_adapted_again(run, tmp_path, scenes, save):
     ours, _ = save(tmp_path / "day/a.png", scenes[0]), save(tmp_path / "night/a.png", scenes[1])
     stamp = digest(["0.3.0", load("blur:1").fingerprint(), 0, file_digest(ours)])
     for name in ("out/a.png", "day/old/a.png", "day/old/sub/b.png"):
         write_png(tmp_path / name, scenes[2], stamp)
-    assert [run(f"apply --adapter blur:1 --input {name} --output out")[0] for name in ("night", "day")] == [1, 0]
-    assert os.listdir("out") == ["a.png"]
+    assert [run(f"apply --adapter blur:1 --input {name} --output out")[0] for name in ("night", "day")] == [1, 1]
+    assert "1 adapted image" in run("apply --adapter blur:1 --input day --output new")[2]
     assert "2 adapted images" in run("apply --adapter blur:1 --input day/old --output again")[2]
 
 
@@ -136,7 +136,7 @@ def test_skies_and_apply_do_not_replace_each_others_images(run):
     skies = "skies --count 1 --height 64 --width 64 --output"
     assert [run(f"{skies} {name}")[0] for name in ("one", "one", "two")] == [0, 0, 0]
     assert [run(f"apply --adapter blur:1 --input one --output {name}")[0] for name in ("two", "three")] == [1, 0]
-    assert run(f"{skies} three")[0] == 1
+    assert run(f"{skies} three")[0] == run(f"{skies} one --view all-sky")[0] == 1
 
 
 def test_a_latin_1_name_is_kept(run, tmp_path, scene, save):

@@ -59,7 +59,7 @@ def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, 
 
     def saw(*more):
         tests = {"target": plan.TestSet(dataset, "")}
-        return plan.Plan(dataset, dataset, tests, [*others, *more]).summary()["fit_saw_test_images"]
+        return plan.Plan(dataset, dataset, tests, [[*others, *more]]).summary()["fit_saw_test_images"]
 
     assert saw(shutil.copy(paths[1], tmp_path / "renamed.bmp")) is True
     assert saw(save(tmp_path / "converted/1.png", scenes[1])) is True
@@ -70,8 +70,10 @@ def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, 
 def test_a_fit_is_cached_until_an_image_changes(tmp_path, scenes, save):
     source, target = [save(tmp_path / "s.png", scenes[0])], [save(tmp_path / "t.png", load("noise:10")(scenes[1], 0))]
     real = Scenario("adapted", "", "camera", "", False, True, False, False, str)
-    first = fit_once(real, source, target, 0, "default", {}, 0)
+    first = fit_once(real, source, [target], 0, "default", {}, 0)
     written = first.stat().st_mtime_ns
-    assert fit_once(real, source, target, 0, "default", {}, 0).stat().st_mtime_ns == written
+    assert fit_once(real, source, [target], 0, "default", {}, 0).stat().st_mtime_ns == written
     save(target[0], load("noise:30")(scenes[1], 0))
-    assert load(fit_once(real, source, target, 0, "default", {}, 0)).stages[-1].level > 2 * load(first).stages[-1].level
+    assert (
+        load(fit_once(real, source, [target], 0, "default", {}, 0)).stages[-1].level > 2 * load(first).stages[-1].level
+    )

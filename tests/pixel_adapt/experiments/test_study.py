@@ -137,7 +137,7 @@ def test_both_hosts_have_the_same_controls(tmp_path):
     cells = read_study(str(tmp_path / "mine.yaml"), {}).cells
     net, seg = ({c.row: c.training for c in cells if c.host == host} for host in ("detectron2", "mmsegmentation"))
     assert net == seg
-    assert all(stage in seg["blind degradation"]["adapter"] for stage in ("blur", "noise", "jpeg", "warmth"))
+    assert seg["blind degradation"]["adapter"] == "blind"
 
 
 def test_each_host_gets_a_setting_as_it_was_typed(tmp_path):

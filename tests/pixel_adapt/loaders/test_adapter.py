@@ -4,7 +4,7 @@ import pytest
 import pixel_adapt
 from pixel_adapt import load
 from pixel_adapt.adapters.sequence import Sequence
-from pixel_adapt.adapters.stages.codecs import Heif
+from pixel_adapt.adapters.stages.heif import Heif
 from pixel_adapt.loaders.adapter import LoaderAdapter
 
 

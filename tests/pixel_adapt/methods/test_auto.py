@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -15,17 +17,6 @@ def skies():
     return [render_sky(seed, 128, 128)[0] for seed in range(64)]
 
 
-def test_a_camera_is_chosen_on_held_out_images(scenes):
-    adapter = pixel_adapt.fit(scenes[:16], through("camera:F", scenes[16:]))
-    assert (adapter.method, adapter.fitting["chosen"], adapter.fitting["target_images_held_out"]) == (
-        "auto",
-        "camera",
-        5,
-    )
-    assert adapter.fitting["target_images_read"] == 15
-    assert adapter.fitting["gaps"]["camera"] < adapter.fitting["gaps"]["none"] / 3
-
-
 @pytest.mark.parametrize("spec", ["identity", "camera:C"])
 def test_one_camera_changes_nothing_and_says_so(scenes, spec):
     images = through(spec, scenes)
@@ -41,15 +32,31 @@ def test_a_cleaner_target_is_named(scenes, spec):
     assert "cleaner than the source" in adapter.fitting["note"]
 
 
-@pytest.mark.parametrize(("camera", "chosen"), [("identity", "colour"), ("noise:5", "both")])
-def test_colour_is_adapted_between_scenes_of_one_kind(skies, tmp_path, camera, chosen):
+def test_the_verdict_says_how_much_of_the_gap_is_closed(scenes):
+    fitting = pixel_adapt.fit(scenes[:16], through("camera:F", scenes[16:])).fitting
+    assert int(re.search(r"closes (\d+)%", fitting["note"])[1]) > 90
+    assert fitting["gap_left"] == 0
+
+
+def test_a_gap_that_no_stage_models_is_reported(scenes):
+    lines = [
+        scene // np.where(np.arange(len(scene)) % 4, 1, 3).astype(np.uint8)[:, None, None] for scene in scenes[18:]
+    ]
+    fitting = pixel_adapt.fit(scenes[:18], lines).fitting
+    assert fitting["gap_left"] > 0.3 and "blind augmentation" in fitting["note"]
+
+
+@pytest.mark.parametrize(("camera", "kind"), [("identity", "color-plus"), ("noise:5", "sequence")])
+def test_skies_get_color_plus(skies, tmp_path, camera, kind):
     adapter = pixel_adapt.fit(skies[:32], through(f"saturation:-0.9+{camera}", skies[32:]))
-    assert adapter.fitting["chosen"] == chosen
+    assert adapter.kind == kind
     adapter.save(tmp_path / "a.safetensors")
     assert np.array_equal(load(tmp_path / "a.safetensors")(skies[0], 1), adapter(skies[0], 1))
 
 
-def test_colour_is_left_alone_between_scenes_of_other_kinds(scenes, skies):
-    adapter = pixel_adapt.fit([scene[64:, :128] for scene in scenes], through("noise:12", skies))
-    assert adapter.fitting["chosen"] == "camera"
-    assert "scenery" in adapter.fitting["note"]
+def test_several_targets_give_one_camera_for_each_image(scenes, tmp_path, save):
+    for folder, spec in (("a", "jpeg:20"), ("b", "jpeg:60")):
+        for number, image in enumerate(through(spec, scenes[8:14])):
+            save(tmp_path / f"{folder}/{number}.png", image)
+    adapter = pixel_adapt.fit(scenes[:8], [tmp_path / "a", str(tmp_path / "b")])
+    assert adapter.fingerprint() == load("jpeg:20|jpeg:60").fingerprint()

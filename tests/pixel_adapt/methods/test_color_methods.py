@@ -86,7 +86,9 @@ def test_masked_target_pixels_have_no_effect(method, scenes):
 
 def test_hsv_lands_on_the_targets_saturation_and_value_and_keeps_hue():
     def flat(*hsv):
-        return np.full((8, 8, 3), np.rint(np.array(colorsys.hsv_to_rgb(*hsv)) * 255), np.uint8)
+        """With two levels, since an even frame is skipped as blank."""
+        color = np.rint(np.array(colorsys.hsv_to_rgb(*hsv)) * 255)
+        return np.vstack([np.full((4, 8, 3), color + step, np.uint8) for step in (-1, 1)])
 
     adapter = pixel_adapt.fit([flat(0.6, 0.3, 0.9)], [flat(0.1, 0.6, 0.5)], "hsv")
     assert np.abs(adapter(flat(0.6, 0.3, 0.9), 0) - flat(0.6, 0.6, 0.5).astype(int)).max() <= 2
@@ -115,8 +117,8 @@ def test_color_plus_learns_white_balance_and_draws_a_new_look_each_time(skies):
 @pytest.mark.parametrize("with_labels", [False, True])
 @pytest.mark.parametrize(
     "hostile",
-    [lambda x: x[..., ::-1], lambda x: 255 - x, lambda x: x[..., :1].repeat(3, 2), lambda x: np.full_like(x, 90)],
-    ids=["swapped", "negative", "grey", "flat"],
+    [lambda x: x[..., ::-1], lambda x: 255 - x, lambda x: x[..., :1].repeat(3, 2), lambda x: 90 + x // 24],
+    ids=["swapped", "negative", "grey", "nearly flat"],
 )
 def test_color_plus_keeps_sky_bluer_than_cloud_whatever_the_target(skies, hostile, with_labels):
     images, labels = skies

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from pixel_adapt.adapters.stages.base import CropPosition
+from pixel_adapt.runtime.jit import kernel
 
 CELLS = 24  # along the frame's longer side; σ is constant within each
 
@@ -44,7 +45,7 @@ def _plan(sigma: float, corner: float, position: CropPosition, height: int, widt
     return fixed, *edges, rows, columns, bias
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _blur(
     image: np.ndarray,
     taps: np.ndarray,

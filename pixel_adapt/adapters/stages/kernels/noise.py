@@ -5,11 +5,11 @@ from statistics import NormalDist
 
 import cv2
 import numpy as np
-from numba import njit
 
 from pixel_adapt.adapters.stages.base import CropPosition
 from pixel_adapt.adapters.stages.kernels.gaussian import gaussian_taps
 from pixel_adapt.io.digests import seed_for
+from pixel_adapt.runtime.jit import kernel
 
 DRAW_BITS = 14  # a table of this size stays in the first cache; its tails end at 4σ
 ORIGIN = 64  # keeps positions in the margin around a frame positive
@@ -29,11 +29,17 @@ def add_white_noise(image: np.ndarray, sigma: float, seed: int, position: CropPo
 
 
 def add_shaped_noise(
-    image: np.ndarray, sigmas: np.ndarray, chroma: float, grains: tuple[float, float], seed: int, position: CropPosition
+    image: np.ndarray,
+    sigmas: np.ndarray,
+    chroma: float,
+    grains: tuple[float, float],
+    fine: float,
+    seed: int,
+    position: CropPosition,
 ) -> np.ndarray:
     """`sigmas` hold at values 0, 128 and 255, and `grains` for luma and chroma."""
     kernels = [np.concatenate([taps[:0:-1], taps]).astype(np.float32) for taps in map(gaussian_taps, grains)]
-    luma_kernel, chroma_kernel = (kernel / np.linalg.norm(kernel) for kernel in kernels)
+    luma_kernel, chroma_kernel = (weights / np.linalg.norm(weights) for weights in kernels)
     margin, (height, width) = max(map(len, kernels)) // 2, image.shape[:2]
     noisy, variances = np.empty_like(image), np.square(sigmas).astype(np.float32)
     strip = max(8 * margin, STRIP_VALUES // width)
@@ -42,9 +48,16 @@ def add_shaped_noise(
         _luma_and_chroma(
             planes, normal_quantiles(), np.uint64(seed), position.top + top - margin, position.left - margin
         )
-        for plane, kernel, grain in zip(planes, (luma_kernel, *[chroma_kernel] * 2), (*grains, grains[1]), strict=True):
-            if grain:
-                cv2.sepFilter2D(plane, -1, kernel, kernel, dst=plane)
+        for plane, weights, grain in zip(
+            planes, (luma_kernel, *[chroma_kernel] * 2), (*grains, grains[1]), strict=True
+        ):
+            if grain and fine:
+                # The sum of the smoothing and of no smoothing, scaled to keep σ
+                scale = ((1 - fine) ** 2 + fine**2 + 2 * fine * (1 - fine) * float(weights.max()) ** 2) ** -0.5
+                smooth = cv2.sepFilter2D(plane, -1, weights, weights)
+                cv2.addWeighted(smooth, scale * (1 - fine), plane, scale * fine, 0, dst=plane)
+            elif grain:
+                cv2.sepFilter2D(plane, -1, weights, weights, dst=plane)
         rows = np.s_[top : top + strip]
         _add_shaped(image[rows].reshape(-1, 3 * width), planes, margin, np.float32(chroma), variances, noisy[rows])
     return noisy
@@ -58,7 +71,7 @@ def normal_field(seed: int, top: int, left: int, planes: int, height: int, width
     return field
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(plane: np.ndarray, table: np.ndarray, seed: np.uint64, top: int, left: int) -> None:
     buffer = np.empty(plane.shape[1] + 8, np.float32)
     for row in range(len(plane)):
@@ -67,7 +80,7 @@ def _fill(plane: np.ndarray, table: np.ndarray, seed: np.uint64, top: int, left:
             result[x] = draws[x]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _draw_row(table: np.ndarray, seed: np.uint64, row: int, first: int, buffer: np.ndarray) -> np.ndarray:
     """The table's values for positions `first`… of a row, as a view of `buffer`, which must be 8 longer than needed.
 
@@ -85,7 +98,7 @@ def _draw_row(table: np.ndarray, seed: np.uint64, row: int, first: int, buffer: 
     return buffer[first & 3 :]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_white(image: np.ndarray, offsets: np.ndarray, seed: np.uint64, top: int, left: int) -> np.ndarray:
     out, buffer = np.empty_like(image), np.empty(image.shape[1] + 8, np.int16)
     for row in range(len(image)):
@@ -95,7 +108,7 @@ def _add_white(image: np.ndarray, offsets: np.ndarray, seed: np.uint64, top: int
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _luma_and_chroma(planes: np.ndarray, table: np.ndarray, seed: np.uint64, top: int, left: int) -> None:
     """White RGB noise as its luma, red less luma, and blue less luma."""
     buffer = np.empty(3 * planes.shape[2] + 8, np.float32)
@@ -108,7 +121,7 @@ def _luma_and_chroma(planes: np.ndarray, table: np.ndarray, seed: np.uint64, top
             red[x], blue[x] = r - y, b - y
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _add_shaped(
     image: np.ndarray, planes: np.ndarray, margin: int, chroma: np.float32, variances: np.ndarray, out: np.ndarray
 ) -> None:

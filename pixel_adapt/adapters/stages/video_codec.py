@@ -1,0 +1,46 @@
+"""What the video codecs share."""
+
+from abc import abstractmethod
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pixel_adapt.adapters.stages.base import CropPosition
+from pixel_adapt.adapters.stages.codec import Codec, check_sides
+from pixel_adapt.adapters.stages.search_space import Parameter, Term
+
+MIN_SIDE = 64  # x265 refuses a frame that is smaller than its largest block
+MAX_SIDE = 8192
+
+
+class VideoCodec(Codec):
+    """One key frame with 4:2:0 chroma; the level is the fixed quantization parameter.
+
+    A fit chooses the level at which that looks like the footage's frames, most of which are not key frames.
+    """
+
+    limits = (1, 51)
+    whole_levels = True
+    terms = (Term((Parameter("level", 10, 51, (26, 33, 40), 2, log=False),), is_common=True),)
+    encoder: ClassVar[str]
+
+    @abstractmethod
+    def encoder_options(self) -> dict[str, str]: ...
+
+    def __call__(self, image: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
+        import av
+        import cv2
+
+        check_sides(image, self.name, MAX_SIDE)
+        height, width = image.shape[:2]
+        below, right = (max(MIN_SIDE - side, side % 2) for side in (height, width))
+        padded: Any = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        encoder: Any = av.CodecContext.create(self.encoder, "w")
+        encoder.height, encoder.width, encoder.pix_fmt = height + below, width + right, "yuv420p"
+        encoder.time_base, encoder.thread_count, encoder.options = Fraction(1, 25), 1, self.encoder_options()
+        packets = [*encoder.encode(av.VideoFrame.from_ndarray(padded, "rgb24")), *encoder.encode(None)]
+        decoder: Any = av.CodecContext.create(self.formats[0], "r")
+        decoder.thread_count = 1
+        (frame,) = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
+        return np.ascontiguousarray(frame.to_ndarray(format="rgb24")[:height, :width])
