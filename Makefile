@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo demo-clouds test test-classic lint bench env env-seg
+.PHONY: demo demo-clouds test test-classic test-lowest lint bench env env-seg
 
 demo: .conda/.installed
 	$(RUN) pixel-adapt study demo.yaml
@@ -18,6 +18,12 @@ test: .conda/.installed-seg
 # On several threads, since OpenCV 4.10 can hang PyTorch's there.
 test-classic: .conda-classic/.installed
 	PYTHONNOUSERSITE=1 timeout 900 .conda-classic/bin/python -m pytest tests/d2_adapt tests/mmseg_adapt
+
+# The tests that lean on the core's libraries. The hosts and the GANs depend on PyTorch, which the core does not declare.
+test-lowest: .venv-lowest/.installed
+	OMP_NUM_THREADS=1 .venv-lowest/bin/python -m pytest tests/test_stored_files.py \
+		$(addprefix tests/pixel_adapt/,adapters cli io metrics methods/camera/test_codec_detection.py) \
+		tests/pixel_adapt/methods/camera/test_footage.py
 
 lint: .conda/.installed-seg
 	$(RUN) ruff check .
@@ -61,4 +67,12 @@ endif
 	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.conda-classic" --file .ci/classic.yml
 	PYTHONNOUSERSITE=1 .conda-classic/bin/python -m pip install --quiet --root-user-action=ignore \
 		--editable '.[detectron2,mmseg]' hypothesis pytest numpy==1.23.5
+	touch $@
+
+# The lowest version of each dependency in pyproject.toml, over the classic environment's Python and PyTorch.
+.venv-lowest/.installed: .conda-classic/.installed
+	rm -rf .venv-lowest
+	.conda-classic/bin/python -m venv --system-site-packages .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet --no-warn-conflicts pytest-xdist submitit \
+		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
 	touch $@
