@@ -9,7 +9,7 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from d2_adapt import AdaptTrainMapper
 from pixel_adapt import Adapter
-from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
+from pixel_adapt.experiments.runs.recipe import DEFAULT
 
 
 def run(material: Material) -> None:
@@ -21,7 +21,7 @@ def run(material: Material) -> None:
         steps = [T.RandomCrop("relative", (0.5, 0.5)), *steps] if crops else steps
         options = {"is_train": True, "augmentations": steps, "image_format": "BGR"}
         mapper = AdaptTrainMapper(adapter=adapter, **options) if adapter else DatasetMapper(**options)
-        mapper.clean_share, mapper.gives_clean_image = CLEAN_SHARE * recipe, recipe
+        mapper.clean_share, mapper.gives_clean_image = DEFAULT.clean_share * recipe, recipe
         record = {"file_name": str(material.frame_file(size)), "height": height, "width": width}
         return lambda _: mapper(record)
 

@@ -10,7 +10,7 @@ from benchmarks.speed.loaders import compare_loaders
 from benchmarks.speed.material import SIZES, Material
 from mmseg_adapt.pipelines import with_our_readers, with_training_adapter
 from pixel_adapt import Adapter
-from pixel_adapt.experiments.runs.recipe import CLEAN_SHARE
+from pixel_adapt.experiments.runs.recipe import DEFAULT
 
 
 def run(material: Material) -> None:
@@ -32,7 +32,7 @@ def run(material: Material) -> None:
         steps += [{"type": "RandomFlip", "prob": 0.5}, {"type": "PackSegInputs"}]
         steps = with_our_readers(steps) if recipe else steps  # as the tool does
         pipeline = Compose(
-            with_training_adapter(steps, adapter, clean_share=CLEAN_SHARE * recipe) if adapter else steps
+            with_training_adapter(steps, adapter, clean_share=DEFAULT.clean_share * recipe) if adapter else steps
         )
         paths = {"img_path": str(material.frame_file(size)), "seg_map_path": str(labels[size] / "0.png")}
         return lambda _: pipeline(paths | {"reduce_zero_label": False, "seg_fields": [], "label_values": values})
