@@ -31,7 +31,8 @@ class Veil(Stage):
                 Parameter("level", 0.003, 3.5, (0.05, 0.4, 1.3), 0.25),
                 Parameter("light", 0.1, 1, (0.8,), 0.05, log=False, prior=(0.8, 0.2)),
                 spread(0.25, 0.8),
-            )
+            ),
+            is_common=True,
         ),
         Term((Parameter("slope", -1, 1, (0.3, -0.3), 0.15, log=False, prior=(0, 0.6)),)),
         Term((Parameter("warmth", -1.5, 1.5, (0.15, -0.15), 0.08, log=False, prior=(0, 0.5)),)),

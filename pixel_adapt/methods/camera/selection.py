@@ -120,28 +120,33 @@ def _rough_start(search: Search) -> Point:
 
 
 def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial]) -> Point | None:
-    """With the terms, or the new starts of common ones, that a linear model favours most.
+    """With the terms, or the new starts of stages, that a linear model favours most.
 
     Those join `tried`. Each term's other starts join `weak`, so that later rounds have less to try.
     """
     space, metric = search.space, search.metric(point)
     residuals, slopes = metric.residuals(search.measures(point)), search.slopes(point, metric)
-    keys = [*space.additions(point), *(key for key in point if space.term(key).is_common and point[key])]
+    keys = [*space.additions(point), *(key for key in point if not key.term and len(space.starts(key)) > 1)]
     trials = [(key, start) for key in keys for start in space.starts(key) if (key, start) not in tried | weak]
     changes = {trial: search.change(point, space.with_term(point, *trial), metric) for trial in trials}
 
     def foreseen(*chosen: Trial) -> float:
         return search.linear_step(point, slopes, metric, residuals, [changes[trial] for trial in chosen])[1]
 
-    best_starts = dict(sorted(trials, key=foreseen, reverse=True))  # the last of a key stays
+    def at_full_strength(trial: Trial) -> float:
+        return search.linear_step(point, slopes, metric, residuals + changes[trial])[1]
+
+    # The model may weaken a change as it likes, but the search goes on from the start itself.
     chosen, loss, needed = list[Trial](), foreseen(), PROMISING
+    ranked = sorted(trials, key=lambda one: foreseen(one) + at_full_strength(one), reverse=True)
+    best_starts = dict(one for one in ranked if one[0] not in point or at_full_strength(one) < loss)  # the last stays
     while len(chosen) < TERMS_PER_ROUND:
         losses = {one: foreseen(*chosen, one) for one in best_starts.items() if one not in chosen}
         if not losses or loss - losses[best := min(losses, key=losses.__getitem__)] < needed:
             break
         chosen, loss, needed = [*chosen, best], losses[best], max(needed, (loss - losses[best]) / 3)
     tried.update(chosen, (one for one in trials if one[0] in point))
-    weak.update(one for one in trials if best_starts[one[0]] != one[1])
+    weak.update(one for one in trials if best_starts.get(one[0]) != one[1])
     if not chosen:
         return None
     residuals = residuals + sum(changes[trial] for trial in chosen)
