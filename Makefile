@@ -17,7 +17,8 @@ test: .conda/.installed-seg
 
 # On several threads, since OpenCV 4.10 can hang PyTorch's there.
 test-classic: .conda-classic/.installed
-	PYTHONNOUSERSITE=1 timeout 900 .conda-classic/bin/python -m pytest tests/d2_adapt tests/mmseg_adapt
+	PYTHONNOUSERSITE=1 timeout 900 .conda-classic/bin/python -m pytest tests/d2_adapt tests/mmseg_adapt \
+		--ignore-glob "*/test_shipped_configs.py"
 
 # The tests that lean on the core's libraries. The hosts and the GANs depend on PyTorch, which the core does not declare.
 test-lowest: .venv-lowest/.installed

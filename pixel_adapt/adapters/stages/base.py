@@ -62,6 +62,8 @@ class Stage(ABC):
     """Its place in a fitted camera. Stages with the same number exclude each other."""
     is_random: ClassVar[bool] = False
     """Whether the seed changes the result at one level."""
+    follows_scene: ClassVar[bool] = False
+    """Whether its effect depends so much on the scene that a fit to a few scenes does not carry over to others."""
     is_tone: ClassVar[bool] = False
     """Whether it shows in a thumbnail. If not, it shows in the texture of full-size crops."""
     terms: ClassVar[tuple[Term, ...]] = ()

@@ -22,6 +22,7 @@ class Denoise(Stage):
     limits = (0, 255)
     order = 90
     cost = 25
+    follows_scene = True
     terms = (Term((Parameter("level", 4, 150, (25,), 0.3, prior=(25, 1)),)),)
 
     def details(self) -> list[str]:

@@ -19,6 +19,7 @@ from pixel_adapt.methods.camera.search import Search
 from pixel_adapt.methods.camera.selection import is_explained, pruned, select
 from pixel_adapt.methods.camera.simulation import Stages, TextureSimulation, ToneSimulation
 from pixel_adapt.methods.camera.space import Candidate, Point, Space
+from pixel_adapt.methods.camera.statistics.measures import SEVERAL_SCENES
 from pixel_adapt.methods.task import FitTask
 from pixel_adapt.metrics.image_samples import PATCH_PIXELS, ImageSample, sample_images
 from pixel_adapt.metrics.resolution import Resolution, ResolutionSettings
@@ -106,7 +107,8 @@ def as_chain(stages: Stages, resolution: Resolution) -> Chain:
 
 
 def _find_camera(source: Samples, target: Samples, seed: int, kinds: Kinds, on_trial: Callable[[], None]) -> Camera:
-    searched = [Candidate(kind) for kind in kinds if kind not in CODECS]
+    has_several = len({sample.scene for sample in target}) >= SEVERAL_SCENES
+    searched = [Candidate(kind) for kind in kinds if kind not in CODECS and (has_several or not kind.follows_scene)]
     tone_candidates = [candidate for candidate in searched if candidate.kind.is_tone]
     tone = Search(ToneSimulation(source, target, on_trial), Space(tone_candidates))
     tone_point = select(tone)
