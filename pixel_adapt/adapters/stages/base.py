@@ -63,7 +63,7 @@ class Stage(ABC):
     is_random: ClassVar[bool] = False
     """Whether the seed changes the result at one level."""
     follows_scene: ClassVar[bool] = False
-    """Whether its effect depends so much on the scene that a fit to a few scenes does not carry over to others."""
+    """Whether a few scenes cannot tell its effect from their own content. It is then not searched for."""
     is_tone: ClassVar[bool] = False
     """Whether it shows in a thumbnail. If not, it shows in the texture of full-size crops."""
     terms: ClassVar[tuple[Term, ...]] = ()

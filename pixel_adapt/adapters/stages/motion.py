@@ -26,6 +26,7 @@ class Motion(Stage):
     order = 20
     is_random = True
     cost = 6
+    follows_scene = True
     terms = (
         Term(
             (

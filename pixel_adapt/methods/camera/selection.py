@@ -112,6 +112,10 @@ def _rough_start(search: Search) -> Point:
     keys = [Key(name, 0) for name in space.candidates if space.term(Key(name, 0)).is_common]
     # An uncertain codec waits for the full test, since it can pass for blur here.
     keys = [key for key in keys if space.is_required(key) or not issubclass(space.candidates[key.stage].kind, Codec)]
+    if not search.simulation.has_several_scenes:
+        # Two tone stages together can match almost any single scene, so the search starts from the last alone.
+        tones = [key for key in keys if space.candidates[key.stage].kind.is_tone]
+        keys = [key for key in keys if key not in tones[:-1]]
     for key in [*keys[::-1], *keys[1:]]:
         options = [space.with_term(point, key, start) for start in space.starts(key)]
         options += [] if space.is_required(key) else [space.without(point, key)]
