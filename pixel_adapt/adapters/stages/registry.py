@@ -16,7 +16,8 @@ def _declared_stages() -> dict[str, type[Stage]]:
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.name != "registry"]
     modules = [importlib.import_module(f"{__package__}.{name}") for name in names]
     classes = {one for module in modules for _, one in inspect.getmembers(module, inspect.isclass)}
-    stages: list[type[Stage]] = [one for one in classes if Stage in one.__mro__ and hasattr(one, "name")]
+    # Python 3.10 counts type aliases as classes, and `issubclass` refuses them. They have no name.
+    stages = [one for one in classes if hasattr(one, "name") and issubclass(one, Stage)]
     return {stage.name: stage for stage in sorted(stages, key=lambda stage: (stage.order, stage.name))}
 
 
