@@ -64,6 +64,10 @@ def sample_images(
     raise too_small(role)
 
 
+def count_scenes(samples: Sequence[ImageSample]) -> int:
+    return len({sample.scene for sample in samples})
+
+
 def too_small(role: str) -> InputError:
     return InputError(
         f"The {role} images are too small to measure. They need {MIN_SIDE}×{MIN_SIDE} valid pixels or more."

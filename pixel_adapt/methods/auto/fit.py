@@ -20,7 +20,7 @@ from pixel_adapt.methods.camera.fit import Camera, SampledSets, as_adapter, find
 from pixel_adapt.methods.camera.simulation import on_crops, on_thumbnail
 from pixel_adapt.methods.color.color_plus import fit_color_plus
 from pixel_adapt.methods.task import FitTask
-from pixel_adapt.metrics.image_samples import ImageSample
+from pixel_adapt.metrics.image_samples import ImageSample, count_scenes
 from pixel_adapt.metrics.set_statistics import MAX_IMAGES, SetStatistics
 from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
 
@@ -53,7 +53,7 @@ def fit_auto(task: FitTask) -> Adapter:
     camera = as_adapter(cameras, sets)
     has_stages = any(one.stages for one in cameras)
     adapter = camera if color is None else InSequence([color, camera]) if has_stages else color
-    scenes = len({sample.scene for sample in sets.target})
+    scenes = count_scenes(sets.target)
     result = verdict(before, after, is_explained, has_stages or color is not None, scenes, cleaner)
     adapter.fitting = {**(camera.fitting or {}), **((color and color.fitting) or {}), **result}
     return adapter

@@ -21,7 +21,7 @@ from pixel_adapt.methods.camera.simulation import Stages, TextureSimulation, Ton
 from pixel_adapt.methods.camera.space import Candidate, Point, Space
 from pixel_adapt.methods.camera.statistics.measures import SEVERAL_SCENES
 from pixel_adapt.methods.task import FitTask
-from pixel_adapt.metrics.image_samples import PATCH_PIXELS, ImageSample, sample_images
+from pixel_adapt.metrics.image_samples import PATCH_PIXELS, ImageSample, count_scenes, sample_images
 from pixel_adapt.metrics.resolution import Resolution, ResolutionSettings
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import libraries_on_one_thread
@@ -92,7 +92,7 @@ def as_adapter(cameras: Sequence[Camera], sets: SampledSets) -> Adapter:
     adapter.fitting = {
         "source_images_read": len(sets.source),
         "target_images_read": len(sets.target),
-        "target_scenes": len({sample.scene for sample in sets.target}),
+        "target_scenes": count_scenes(sets.target),
         **sets.resolution.summary(),
     }
     return adapter
@@ -107,7 +107,7 @@ def as_chain(stages: Stages, resolution: Resolution) -> Chain:
 
 
 def _find_camera(source: Samples, target: Samples, seed: int, kinds: Kinds, on_trial: Callable[[], None]) -> Camera:
-    has_several = len({sample.scene for sample in target}) >= SEVERAL_SCENES
+    has_several = count_scenes(target) >= SEVERAL_SCENES
     searched = [Candidate(kind) for kind in kinds if kind not in CODECS and (has_several or not kind.follows_scene)]
     tone_candidates = [candidate for candidate in searched if candidate.kind.is_tone]
     tone = Search(ToneSimulation(source, target, on_trial), Space(tone_candidates))
@@ -153,7 +153,7 @@ def _affordable(samples: Samples, codec: Detection | None) -> list[ImageSample]:
 
 def _scenery_share(tone: Search, point: Point, source_scenes: int, target: Samples) -> float:
     """How much the sets' tones overlap, unless enough scenes show that the chain explains their difference."""
-    scenes = len({sample.scene for sample in target})
+    scenes = count_scenes(target)
     if not point or (tone.simulation.has_several_scenes and is_explained(tone, point)):
         return 0
     shift = tone.metric(point).change(tone.measures({}), tone.measures(point))

@@ -16,7 +16,7 @@ from pixel_adapt.io.digests import seed_for
 from pixel_adapt.methods.camera.statistics.measures import SEVERAL_SCENES, Measures
 from pixel_adapt.methods.camera.statistics.texture import ImageTexture, texture_measures
 from pixel_adapt.methods.camera.statistics.tone import ToneStatistics
-from pixel_adapt.metrics.image_samples import Crops, ImageSample
+from pixel_adapt.metrics.image_samples import Crops, ImageSample, count_scenes
 from pixel_adapt.runtime.threads import map_in_threads
 
 QUICK_IMAGES = 10
@@ -39,7 +39,7 @@ class Simulation(ABC):
         self, source: Sequence[ImageSample], target: Sequence[ImageSample], on_trial: Callable[[], None]
     ) -> None:
         self.source, self._on_trial = source, on_trial
-        scenes = len({sample.scene for sample in target})
+        scenes = count_scenes(target)
         self.has_few_scenes, self.has_several_scenes = len(source) + scenes < FEW_SCENES, scenes >= SEVERAL_SCENES
         self._known: dict[object, Measures] = {}
 
