@@ -1,90 +1,120 @@
-"""Mask AP on Penn-Fudan's first fold at 256 rows, under the field cameras.
+"""Mask AP on Penn-Fudan at 256 rows, under three cameras of the product and four that share no code with it.
 
-    python benchmarks/field_detection.py PENN_FUDAN OUTPUT [ROW...]
+    python benchmarks/field_detection.py PENN_FUDAN OUTPUT [--rows ...] [--folds ...] [--cameras ...]
 
-The rows are `oracle`, `blind` and `adapted`; each run also scores the baseline. Finished runs in OUTPUT are kept.
+Each run also scores the baseline. Finished runs in OUTPUT are kept. The fold `tuning` is for choosing settings.
 """
 
+import argparse
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import yaml
 from field_cameras import CAMERAS
 from PIL import Image
 
-from pixel_adapt.experiments.runs.folder import copy_training
-from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.digests import seed_for
-from pixel_adapt.io.image_sets import matching
 from pixel_adapt.io.images import write_png
+from pixel_adapt.io.shipped_configs import SHIPPED
 
-NAMES = ("night", "fog", "motion", "cctv")
-SPLITS = {
-    "train": ["FudanPed000[3456]?", "PennPed000[45678]?"],
-    "test": ["FudanPed000[12]?", "PennPed000[123]?"],
-    "target": ["FudanPed000[07]?", "PennPed000[09]?"],
-}
+SPECS = {"C": "camera:C", "F": "camera:F", "heif": "heif:47"}
+NAMES = (*SPECS, "night", "fog", "motion", "cctv")
+FOLDS = ("fold1", "fold2", "fold3")
 ORACLE_DRAWS = 6  # of each training image, which is about as often as the oracle sees it
 # The recipe's iterations are slower, so it gets fewer in the same time.
+QUICK = {"SOLVER.AMP.ENABLED": True, "DATALOADER.NUM_WORKERS": 0}
+# The backbone and the pyramid of base_mask_rcnn.yaml, under the narrow heads
+RESNET50 = {
+    "MODEL.WEIGHTS": "timm://resnet50.a1_in1k",
+    "MODEL.RESNETS.DEPTH": 50,
+    "MODEL.RESNETS.RES2_OUT_CHANNELS": 256,
+    "MODEL.FPN.OUT_CHANNELS": 256,
+    "ADAPT.CLEAN.MAX_ITER": 500,
+    "ADAPT.CLEAN.BASE_LR": 0.0002,
+    "SOLVER.BASE_LR": 0.0001,
+}
 ROWS = {
-    "oracle": ["ADAPT.SCENARIO", "oracle"],
-    "blind": ["SOLVER.MAX_ITER", "210"],
-    "adapted": ["SOLVER.MAX_ITER", "210"],
+    "oracle": {"ADAPT.SCENARIO": "oracle"},
+    "blind": {"ADAPT.ADAPTER": "blind", "SOLVER.MAX_ITER": 210},
 }
 
 
 def write_set(original: Path, folder: Path, camera: str) -> None:
-    for split, patterns in SPLITS.items():
-        for path in matching(sorted((original / "PNGImages").glob("*.png")), patterns, split):
-            image, mask = Image.open(path).convert("RGB"), Image.open(original / f"PedMasks/{path.stem}_mask.png")
-            size = (round(256 * image.width / image.height), 256)
-            pixels = np.asarray(image.resize(size, Image.Resampling.BILINEAR))
-            for draw in range(ORACLE_DRAWS if split == "train" and camera in CAMERAS else 1):
-                taken = CAMERAS[camera](pixels, seed_for(path.stem, draw)) if camera in CAMERAS else pixels
-                name = f"{path.stem}_{draw}.png"
-                write_png(folder / split / "images" / name, taken)
-                write_png(folder / split / "masks" / name, np.asarray(mask.resize(size, Image.Resampling.NEAREST)))
+    """Each draw has a folder, and the first serves as the target's footage and test set."""
+    for path in sorted((original / "PNGImages").glob("*.png")):
+        image, mask = Image.open(path).convert("RGB"), Image.open(original / f"PedMasks/{path.stem}_mask.png")
+        size = (round(256 * image.width / image.height), 256)
+        pixels = np.asarray(image.resize(size, Image.Resampling.BILINEAR))
+        labels = np.asarray(mask.resize(size, Image.Resampling.NEAREST))
+        for draw in range(ORACLE_DRAWS) if camera in CAMERAS else [""]:
+            taken = CAMERAS[camera](pixels, seed_for(path.stem, draw)) if camera in CAMERAS else pixels
+            write_png(folder / "PNGImages" / str(draw) / path.name, taken)
+            write_png(folder / "PedMasks" / str(draw) / path.name, labels)
 
 
-def labeled(key: str, folder: Path) -> list[str]:
-    return [f"ADAPT.{key}.IMAGES", str(folder / "images"), f"ADAPT.{key}.LABELS", str(folder / "masks")]
+def patterns(fold: str, split: str) -> list[str]:
+    config = yaml.safe_load((SHIPPED / f"penn_fudan/{fold}.yaml").read_text())
+    return config["ADAPT"]["SOURCE"].get(split, {}).get("MATCH") or patterns(Path(config["_BASE_"]).stem, split)
 
 
-def train(folder: Path, *settings: str) -> None:
+def target(root: Path, fold: str, camera: str, row: str) -> dict[str, object]:
+    """The keys that name the camera, and what the row may use of it."""
+    if camera in SPECS:
+        return {"ADAPT.TARGET.DISTORTION": SPECS[camera]}
+
+    def images(key: str, split: str, draw: str, has_labels: bool = True) -> dict[str, object]:
+        data = root / "data" / camera
+        found = {f"{key}.IMAGES": data / "PNGImages" / draw, f"{key}.MATCH": json.dumps(patterns(fold, split))}
+        return found | ({f"{key}.LABELS": data / "PedMasks" / draw} if has_labels else {})
+
+    keys = {"ADAPT.TARGET.DISTORTION": ""} | images("ADAPT.TARGET.TEST", "TEST", "0")
+    if row == "oracle":
+        return keys | images("ADAPT.TARGET.TRAIN", "TRAIN", "")
+    return keys if "ADAPT.ADAPTER" in ROWS[row] else keys | images("ADAPT.TARGET", "SPARE", "0", has_labels=False)
+
+
+def train(root: Path, fold: str, folder: Path, settings: dict[str, object]) -> None:
     if not (folder / "run.json").exists():
-        command = [sys.executable, "-m", "pixel_adapt", "train-net", "--config-file", "slim_mask_rcnn.yaml"]
-        subprocess.run([*command, "OUTPUT_DIR", str(folder), *settings], check=True)
+        command = [sys.executable, "-m", "pixel_adapt", "train-net", "--config-file", f"penn_fudan/{fold}.yaml"]
+        settings = {"OUTPUT_DIR": folder, "ADAPT.DATA_ROOT": root / "data/clean"} | settings
+        subprocess.run([*command, "--resume", *(str(word) for pair in settings.items() for word in pair)], check=True)
 
 
-def main(original: str, output: str, *rows: str) -> None:
-    root = Path(output).absolute()
-    for name in ("clean", *NAMES):
+def run(root: Path, row: str, fold: str, camera: str, shared: dict[str, object]) -> None:
+    trained_on = FOLDS[0] if fold == "tuning" else fold
+    baseline, folder = root / "baseline" / trained_on, root / row / fold / camera
+    train(root, trained_on, baseline, shared | {"ADAPT.SCENARIO": "baseline"})
+    if "ADAPT.ADAPTER" in ROWS[row]:  # one training serves every camera
+        for finished in folder.parent.glob("*/run.json"):
+            copy_training(finished.parent, folder)
+    start = {"MODEL.WEIGHTS": baseline / FINAL_WEIGHTS, "ADAPT.CLEAN.MAX_ITER": 0}
+    train(root, fold, folder, shared | start | target(root, fold, camera, row) | ROWS[row])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("original", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--resnet50", action="store_true", help="in place of ResNet-18; give it an OUTPUT of its own")
+    parser.add_argument("--rows", nargs="*", default=ROWS, choices=ROWS)
+    parser.add_argument("--folds", nargs="+", default=FOLDS, choices=(*FOLDS, "tuning"))
+    parser.add_argument("--cameras", nargs="+", default=NAMES, choices=NAMES)
+    args = parser.parse_args()
+    root, shared = args.output.absolute(), QUICK | (RESNET50 if args.resnet50 else {})
+    for name in ("clean", *(name for name in NAMES if name not in SPECS)):
         if not (root / "data" / name).exists():
             with atomic_path(root / "data" / name) as folder:
-                write_set(Path(original), folder, name)
-    source = labeled("SOURCE.TRAIN", root / "data/clean/train") + labeled("SOURCE.TEST", root / "data/clean/test")
-    train(root / "baseline", *source, "ADAPT.SCENARIO", "baseline")
-    source += ["MODEL.WEIGHTS", str(root / "baseline/model_final.pth"), "ADAPT.CLEAN.MAX_ITER", "0"]
-    lines = ["| Trained on | Camera | Baseline | AP | AP on clean images |", "|---|---|---|---|---|"]
-    for row in rows or ROWS:
-        for name in NAMES:
-            data, folder = root / "data" / name, root / row / name
-            own = {
-                "oracle": labeled("TARGET.TRAIN", data / "train"),
-                "blind": ["ADAPT.ADAPTER", "blind"],
-                "adapted": ["ADAPT.TARGET.IMAGES", str(data / "target/images")],
-            }[row]
-            if row == "blind" and name != NAMES[0]:
-                copy_training(root / row / NAMES[0], folder)
-                own = [*own, "--resume"]
-            train(folder, *source, *labeled("TARGET.TEST", data / "test"), *ROWS[row], *own)
-            record = read_record(folder)
-            scores = (record.baseline_metrics["target"], record.metrics["target"], record.metrics["clean"])
-            lines.append(f"| {row} | {name} | " + " | ".join(f"{one['AP']:.1f}" for one in scores) + " |")
-    print("\n".join(lines))
+                write_set(args.original, folder, name)
+    for fold in args.folds:
+        for row in args.rows:
+            for camera in args.cameras:
+                run(root, row, fold, camera, shared)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

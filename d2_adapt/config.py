@@ -31,6 +31,7 @@ def add_adapt_config(cfg: CfgNode) -> None:
         {
             "SCENARIO": "adapted",
             "RECIPE": "default",
+            "KEEP_CLEAN": True,
             "ADAPTER": "",
             "METHOD": DEFAULT_METHOD,
             "PRESET": "default",
@@ -39,7 +40,7 @@ def add_adapt_config(cfg: CfgNode) -> None:
             "DEVICE": "auto",
             "DATA_ROOT": "",
             "MASK_CLASS": "object",
-            "SOURCE": {"TRAIN": images(LABELS=""), "TEST": images(LABELS=""), "SPARE": images()},
+            "SOURCE": images() | {"TRAIN": images(LABELS=""), "TEST": images(LABELS=""), "SPARE": images()},
             "TARGET": images(DISTORTION="", MASK="") | {"TRAIN": images(LABELS=""), "TEST": images(LABELS="")},
             "SAMPLE": {"HEIGHT": 256, "WIDTH": 512, "TRAIN": 400, "VAL": 60, "TEST": 40},
             "CLEAN": {"MAX_ITER": 0, "BASE_LR": 0.001, "STEPS": ()},

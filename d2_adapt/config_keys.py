@@ -13,7 +13,10 @@ KEYS = ConfigKeys(
         "TEST.EVAL_PERIOD",
         "DATASETS.T",
         *(f"ADAPT.{key}" for key in ("DEVICE", "PREVIEW_PERIOD", "SCENARIO", "RECIPE", "ADAPTER", "METHOD", "PRESET")),
-        *(f"ADAPT.{key}" for key in ("SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")),
+        *(
+            f"ADAPT.{key}"
+            for key in ("KEEP_CLEAN", "SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")
+        ),
     ),
     # Not TEST.PRECISE_BN, which changes the weights.
     testing=(

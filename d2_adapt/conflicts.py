@@ -30,7 +30,7 @@ _CONFLICTS = (
     Conflict("SOLVER.GAMMA", "SOLVER.LR_SCHEDULER_NAME", _is_cosine),
     Conflict("ADAPT.CLEAN.STEPS", "SOLVER.LR_SCHEDULER_NAME", _is_cosine),
     Conflict("SOLVER.NESTEROV", "ADAPT.OPTIMIZER", lambda name: name == "ADAMW"),
-    *(Conflict(f"{key}.MATCH", f"{key}.IMAGES", lambda images: not images) for key in _LABELED_SETS),
+    *(Conflict(f"{key}.MATCH", f"{key}.IMAGES", lambda images: not images) for key in ("ADAPT.SOURCE", *_LABELED_SETS)),
     *(Conflict(f"{key}.LABELS", f"{key}.IMAGES", lambda name: name.startswith(SAMPLE_PREFIX)) for key in _LABELED_SETS),
 )
 

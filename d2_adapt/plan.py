@@ -10,6 +10,7 @@ from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.from_config import image_paths, labeled_dataset
 from d2_adapt.datasets.registered import registered_dataset
 from d2_adapt.scenario import checked_scenario
+from d2_adapt.unlabeled_source import unlabeled_dataset
 from d2_adapt.unused_labels import say_unused_in_scoring, say_unused_in_training
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.fit_once import fit_once
@@ -58,29 +59,46 @@ def prepare(cfg: CfgNode) -> CfgNode:
 def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     """Read and check all data that the config names."""
     scenario = checked_scenario(cfg)
-    target, unlabeled = cfg.ADAPT.TARGET, []
-    if scenario.needs_fit and scenario.has_target_images and not target.IMAGES.startswith(SAMPLE_PREFIX):
+    target, footage = cfg.ADAPT.TARGET, []
+    if scenario.reads_footage and not target.IMAGES.startswith(SAMPLE_PREFIX):
         keys = "ADAPT.TARGET.IMAGES", "ADAPT.TARGET.MATCH"
-        unlabeled = target_footage(cfg.ADAPT.DATA_ROOT, target.IMAGES, target.MATCH, *keys)
-    elif scenario.needs_fit:
-        unlabeled = [image_paths(cfg, "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE")]
-    source = labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN)
-    if source is None:
-        raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
+        footage = target_footage(cfg.ADAPT.DATA_ROOT, target.IMAGES, target.MATCH, *keys)
+    elif scenario.reads_footage or scenario.needs_fit:
+        footage = [image_paths(cfg, "ADAPT.TARGET" if scenario.has_target_images else "ADAPT.SOURCE.SPARE")]
+    is_labeled = scenario.recipe.fine_tuning or cfg.ADAPT.CLEAN.MAX_ITER > 0
+    if cfg.ADAPT.SOURCE.IMAGES and is_labeled:
+        raise InputError(
+            "ADAPT.SOURCE.IMAGES has no labels, so it serves only ADAPT.RECIPE calibrate with a trained MODEL.WEIGHTS. "
+            "To train, set ADAPT.SOURCE.TRAIN."
+        )
+    unlabeled_key = "" if is_labeled else _unlabeled_source(cfg)
+    source = None if unlabeled_key else _training_set(cfg)
     train = labeled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
-    clean = labeled_dataset(cfg, "ADAPT.SOURCE.TEST")
+    real, clean = labeled_dataset(cfg, "ADAPT.TARGET.TEST"), labeled_dataset(cfg, "ADAPT.SOURCE.TEST")
     # A base config's DATASETS.TEST does not go with a training set that ADAPT names.
     if not clean and not cfg.ADAPT.SOURCE.TRAIN.IMAGES:
         clean = registered_dataset(cfg.DATASETS.TEST)
-    train, real, clean = (
-        dataset and dataset.with_classes(source.classes)
-        for dataset in (train, labeled_dataset(cfg, "ADAPT.TARGET.TEST"), clean)
-    )
     for dataset in filter(None, (source, train)):
         say_unused_in_training(cfg, dataset)
+    source = source or unlabeled_dataset(cfg, unlabeled_key, list(filter(None, (clean, real))))
+    train, real, clean = (dataset and dataset.with_classes(source.classes) for dataset in (train, real, clean))
     for dataset in filter(None, (real, clean)):
         say_unused_in_scoring(cfg, dataset)
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit)
+
+
+def _training_set(cfg: CfgNode) -> Dataset:
+    if source := labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN):
+        return source
+    raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
+
+
+def _unlabeled_source(cfg: CfgNode) -> str:
+    """The section whose images calibration uses. A registered dataset names its images only through its labels."""
+    source = cfg.ADAPT.SOURCE
+    if not (source.IMAGES or source.TRAIN.IMAGES or cfg.DATASETS.TRAIN):
+        raise InputError("Calibration needs clean images. Set ADAPT.SOURCE.IMAGES to a folder of them.")
+    return "ADAPT.SOURCE" if source.IMAGES else "ADAPT.SOURCE.TRAIN" if source.TRAIN.IMAGES else ""
 
 
 def data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """A whole run: check, fit, get the clean model, fine-tune, score, record."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from detectron2.config import CfgNode
 from detectron2.utils import comm
@@ -11,15 +13,18 @@ from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import RunRecordHook
+from d2_adapt.network import as_network
 from d2_adapt.plan import check_data_settings, data_settings, fit_adapter, make_plan, with_adapter, with_datasets
 from d2_adapt.predict import CONFIG_NAME, predict
 from d2_adapt.scenario import checked_scenario
 from d2_adapt.trainer import AdaptTrainer, find_resume_point
 from d2_adapt.weights import find_weights, load_model, save_weights
 from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint, stored_settings
+from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.experiments.runs.run import Run
 from pixel_adapt.io.atomic import write_text
+from pixel_adapt.models.network import Network
 from pixel_adapt.runtime import console
 
 
@@ -29,6 +34,7 @@ class DetectronRun(Run):
     keys = KEYS
     template, guide = "own/mask_rcnn.yaml", "docs/your-camera.md"
     find_weights, predict = staticmethod(find_weights), staticmethod(predict)
+    save_model = staticmethod(save_weights)
 
     def __init__(self, cfg: CfgNode) -> None:
         folder, plan = Path(cfg.OUTPUT_DIR).expanduser(), make_plan(cfg)
@@ -54,8 +60,11 @@ class DetectronRun(Run):
     def check_checkpoint(self) -> None:
         find_resume_point(self.cfg)
 
-    def score(self, weights: Path, title: str) -> dict[str, Scores]:
-        return score_model(self.cfg, load_model(self.cfg, weights), self.plan.tests, title)
+    def score(self, weights: Path, tests: Mapping[str, TestSet[Any]], title: str) -> dict[str, Scores]:
+        return score_model(self.cfg, load_model(self.cfg, weights), tests, title)
+
+    def network(self, weights: Path) -> Network:
+        return as_network(self.cfg, load_model(self.cfg, weights))
 
     def train_models(self, spec: str, weights: Path | None) -> None:
         if self.scenario.name == "adapted":
@@ -70,6 +79,10 @@ class DetectronRun(Run):
         if self.is_main:
             write_text(self.folder / CONFIG_NAME, self.given_cfg.dump())
         comm.synchronize()
+        start = self.calibrated(clean)
+        if not self.scenario.recipe.fine_tuning:
+            self.finish(start, clean)
+            return
         started = time.perf_counter()
 
         def finish() -> None:
@@ -80,8 +93,8 @@ class DetectronRun(Run):
         if scenario == "baseline":
             finish()
             return
-        cfg = with_values(self.cfg, {"MODEL.WEIGHTS": str(clean)})
-        trainer = AdaptTrainer(cfg, "Fine-tuning", self.seed, self.plan.tests)
+        cfg = with_values(self.cfg, {"MODEL.WEIGHTS": str(start)})
+        trainer = AdaptTrainer(cfg, "Fine-tuning", self.seed, self.plan.tests, clean)
         console.say(f"Fine-tuning for {trainer.max_iter} iterations")
         trainer.register_hooks([RunRecordHook(finish)])
         trainer.train()

@@ -23,10 +23,12 @@ def checked_scenario(cfg: CfgNode) -> Scenario:
         has_target_test=bool(target.TEST.IMAGES),
         spell=str.upper,
         recipe_name=adapt.RECIPE,
+        keeps_clean=adapt.KEEP_CLEAN,
     )
     scenario.check()
-    # A mapper that does more to its image would not do it to the clean one, which the other recipes need.
-    return replace(scenario, recipe_name=PLAIN.name) if has_own_call(mapper_class(adapt.TRAIN_MAPPER)) else scenario
+    # A mapper that does more to its image would not do it to the clean one, which distillation needs.
+    is_plain = scenario.recipe.distillation and has_own_call(mapper_class(adapt.TRAIN_MAPPER))
+    return replace(scenario, recipe_name=PLAIN.name) if is_plain else scenario
 
 
 def training_spec(cfg: CfgNode) -> str:

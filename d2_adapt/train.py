@@ -13,6 +13,7 @@ from d2_adapt.config_loading import load_config
 from d2_adapt.run import DetectronRun
 from d2_adapt.settings import check_settings
 from pixel_adapt.errors import InputError
+from pixel_adapt.experiments.reports.of_run import report_calibration
 from pixel_adapt.experiments.runs.host_log import log_to_file
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import join_torchrun
@@ -37,7 +38,9 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         if cfg.SOLVER.IMS_PER_BATCH % comm.get_world_size() and not (cfg.SOLVER.REFERENCE_WORLD_SIZE or args.eval_only):
             raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} processes.")
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
-        DetectronRun.print_results(DetectronRun.main(cfg, args.pairs[::2], args.resume, args.eval_only))
+        result = DetectronRun.main(cfg, args.pairs[::2], args.resume, args.eval_only)
+        DetectronRun.print_results(result)
+        report_calibration(result)
 
 
 class _Once(argparse.Action):

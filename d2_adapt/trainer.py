@@ -54,7 +54,10 @@ class AdaptTrainer(DefaultTrainer):
 
     checkpointer: Checkpointer
 
-    def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]]) -> None:
+    def __init__(
+        self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]], teacher: Path | None = None
+    ) -> None:
+        """`teacher` holds the clean model's weights for distillation, if MODEL.WEIGHTS does not."""
         self._title, self._tests = title, tests
         checkpoint, done = find_resume_point(cfg)
         if checkpoint:
@@ -65,9 +68,10 @@ class AdaptTrainer(DefaultTrainer):
         self.scaler = _gradient_scaler(self._device_type, self._is_mixed)
         with ddp_on_any_device():
             super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}))
-        self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
         if checked_scenario(cfg).recipe.distillation:
+            self.checkpointer.load(str(teacher or cfg.MODEL.WEIGHTS), checkpointables=[])
             Distillation(self.checkpointer.model)
+        self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
         if checkpoint:
             self.checkpointer.load(str(checkpoint))
             # For the present schedule, which may be longer than the one that the checkpoint was saved under.
@@ -108,6 +112,11 @@ class AdaptTrainer(DefaultTrainer):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         # The groups stay this process's own, since they hold options that depend on the device and on torch.
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.get("optimizer", {})})
+        # The fused step takes the memory layout of each moment to be that of its weight, which depends on the device.
+        for weight, moments in self.optimizer.state.items():
+            for name, value in moments.items():
+                if getattr(value, "shape", None) == weight.shape:
+                    moments[name] = torch.empty_like(weight).copy_(value)
         if state.get("scaler"):
             self.scaler.load_state_dict(state["scaler"])
 
@@ -133,6 +142,11 @@ class AdaptTrainer(DefaultTrainer):
                 self.storage.put_scalar(f"{role}/AP", scores["AP"], smoothing_hint=False)
                 console.say(f"Iteration {done}: {scores['metric']} {scores['AP']:.1f} on {role} images")
         comm.synchronize()
+
+    def build_model(self, cfg: CfgNode) -> torch.nn.Module:
+        model = super().build_model(cfg)
+        # CPU convolutions in bfloat16 gain their speed only in this layout.
+        return model.to(memory_format=torch.channels_last) if self._is_mixed and self._device_type == "cpu" else model
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> TrainLoader:

@@ -66,6 +66,17 @@ def find_weights(cfg: CfgNode) -> Path | None:
         ) from error
 
 
+def class_count(path: Path) -> int:
+    """Of a trained model. Its box classifier has one more output, for the background."""
+    state = read_torch(path)
+    for name, value in state.get("model", state.get("blobs", state)).items():
+        if name.endswith(("cls_score.weight", "cls_score_w")):
+            return len(value) - 1
+    raise InputError(
+        f"{path} holds no box classifier, so it is not a trained Mask R-CNN. Give the whole model's weights."
+    )
+
+
 def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:
     """The config's model with the file's weights, which must cover every tensor whose name starts with `needed`."""
     checkpointer = Checkpointer(build_model(cfg))
@@ -83,4 +94,11 @@ def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:
             f"the right shape for {first_few(unloaded, 2)}. Use the MODEL settings that it was trained with"
             + ("." if needed else ", or set ADAPT.CLEAN.MAX_ITER to train a clean model from it first.")
         )
+    if cfg.MODEL.DEVICE == "cpu":
+        checkpointer.model.backbone.register_forward_pre_hook(_channels_last)
     return checkpointer.model
+
+
+def _channels_last(backbone: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+    """Inference on a CPU is a fifth faster in this layout."""
+    return inputs[0].contiguous(memory_format=torch.channels_last), *inputs[1:]

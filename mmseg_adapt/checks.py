@@ -14,14 +14,22 @@ from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.runtime import console
 
 
-def check_settings(cfg: Config) -> None:
-    needed = ("train_pipeline", "test_pipeline", "train_dataloader", "train_cfg", "optim_wrapper")
+def check_settings(cfg: Config, trains: bool) -> None:
+    needed = [
+        "test_pipeline",
+        *(("train_pipeline", "train_dataloader", "train_cfg", "optim_wrapper") if trains else ()),
+    ]
     if missing := [key for key in needed if not cfg.get(key)]:
         raise InputError(f"The config lacks {', '.join(missing)}. See base_clouds.py for what it needs.")
+    _check_pipelines(cfg, trains)
+    _check_scoring(cfg)
+    if trains:
+        _check_training(cfg)
+
+
+def _check_training(cfg: Config) -> None:
     if cfg.train_cfg.get("type") != "IterBasedTrainLoop" or cfg.train_cfg.get("max_iters", 0) < 1:
         raise InputError("This tool counts iterations. Set train_cfg=dict(type='IterBasedTrainLoop', max_iters=N).")
-    _check_pipelines(cfg)
-    _check_scoring(cfg)
     if cfg.get("resume") and cfg.get("load_from"):
         raise InputError(
             "resume=True with load_from would resume from that file, but a run resumes from its own work_dir. "
@@ -41,11 +49,11 @@ def check_pipeline(key: str, dataset: dict[str, Any]) -> None:
         raise InputError(f"{key} cannot be built ({error}). Correct that step.") from error
 
 
-def _check_pipelines(cfg: Config) -> None:
+def _check_pipelines(cfg: Config, trains: bool) -> None:
     for key, instead in (("train_pipeline", "adapt.adapter"), ("test_pipeline", "adapt.target.distortion")):
         if "PixelAdapt" in repr(cfg[key]):
             raise InputError(f"This tool adds PixelAdapt to {key} itself. Remove it there, and set {instead}.")
-    if "PhotoMetricDistortion" in map(step_name, cfg.train_pipeline) and cfg.adapt.scenario == "adapted":
+    if trains and "PhotoMetricDistortion" in map(step_name, cfg.train_pipeline) and cfg.adapt.scenario == "adapted":
         console.say("train_pipeline has PhotoMetricDistortion, whose blind jitter can swamp a colour adapter.")
 
 

@@ -21,6 +21,7 @@ from pixel_adapt.methods.registry import DEFAULT_METHOD
 ADAPT_DEFAULTS: dict[str, Any] = {
     "scenario": "adapted",
     "recipe": "default",
+    "keep_clean": True,
     "adapter": "",
     "method": DEFAULT_METHOD,
     "preset": "default",
@@ -30,7 +31,7 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "data_root": "",
     "train_baseline": True,
     "preview_interval": 1000,
-    "source": {"train": None, "test": None, "spare": None},
+    "source": {"images": "", "train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
 }
 # Under this key a loaded config lists the heads whose class count the user has changed.
@@ -123,6 +124,7 @@ def checked_scenario(cfg: Config) -> Scenario:
         has_target_test=bool(target.test),
         spell=str.lower,
         recipe_name=adapt.recipe,
+        keeps_clean=bool(adapt.keep_clean),
     )
     scenario.check()
     return scenario

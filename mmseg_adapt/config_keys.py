@@ -39,7 +39,7 @@ KEYS = ConfigKeys(
         *(f"default_hooks.{name}" for name in ("runtime_info", "timer", "logger", "checkpoint", "visualization")),
         *(f"train_dataloader.{key}" for key in ("dataset", "num_workers", "persistent_workers", "pin_memory")),
         *(f"adapt.{key}" for key in ("device", "preview_interval", "scenario", "recipe", "adapter", "method")),
-        *(f"adapt.{key}" for key in ("preset", "settings", "minutes", "data_root", "source.", "target.")),
+        *(f"adapt.{key}" for key in ("keep_clean", "preset", "settings", "minutes", "data_root", "source.", "target.")),
     ),
     testing=("test_pipeline", "test_cfg", "test_evaluator", "adapt.train_baseline", VALID_REGION),
     schedule=("param_scheduler", SCHEDULE_LENGTH),

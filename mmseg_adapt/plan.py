@@ -9,17 +9,27 @@ import numpy as np
 from mmengine.config import Config
 from mmseg.registry import DATASETS
 
+from mmseg_adapt.checkpoints import read_checkpoint
 from mmseg_adapt.config import checked_scenario
 from mmseg_adapt.config_history import comparable, lookup
 from mmseg_adapt.data_settings import TEST, TRAIN, VAL
 from mmseg_adapt.datasets import MaskFolderDataset, SyntheticSkyDataset
+from mmseg_adapt.heads import heads_by_key
 from mmseg_adapt.pipelines import Pipeline, with_our_readers
 from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.fit_once import fit_once
-from pixel_adapt.experiments.runs.plan import Plan, TestSet, content_digest, target_footage, test_sets
+from pixel_adapt.experiments.runs.plan import (
+    Plan,
+    TestSet,
+    calibration_images,
+    content_digest,
+    target_footage,
+    test_sets,
+)
 from pixel_adapt.io.class_masks import MaskFiles
 from pixel_adapt.io.digests import digest
+from pixel_adapt.io.image_sets import find_images
 from pixel_adapt.io.masks import read_mask
 
 
@@ -43,7 +53,7 @@ class Dataset:
         except (ValueError, TypeError, OSError, AssertionError) as error:
             raise InputError(f"{key}: {error}") from error
         self._samples = [built.get_data_info(index) for index in range(len(built))]
-        self.classes = list(built.metainfo["classes"])
+        self.classes, self.palette = list(built.metainfo["classes"]), built.metainfo["palette"]
         self.paths = [Path(sample["img_path"]) for sample in self._samples]
         self.masks: MaskFiles | None = None
         if isinstance(built, MaskFolderDataset):
@@ -78,6 +88,35 @@ class Dataset:
             )
 
 
+class UnlabeledImages(Dataset):
+    """Clean images, under the classes of the trained model that is calibrated on them."""
+
+    def __init__(self, cfg: Config, tests: list[Dataset]) -> None:
+        folder = _under_root(cfg, cfg.adapt.source.images)
+        self.paths = calibration_images(find_images(folder, "adapt.source.images: the folder"), tests)
+        self.location, self.masks = str(folder), None
+        if not (weights := find_weights(cfg)):
+            raise InputError("There is no model to calibrate. Set load_from to a trained one.")
+        known = (read_checkpoint(weights).get("meta") or {}).get("dataset_meta") or {}
+        known = (
+            {"classes": tests[0].classes, "palette": tests[0].palette} if tests and not known.get("classes") else known
+        )
+        count = max(head["num_classes"] for key, head in heads_by_key(cfg.model) if "decode_head" in key)
+        self.classes = list(known.get("classes") or (f"class {number}" for number in range(count)))
+        self.palette = known.get("palette") or np.random.RandomState(0).randint(0, 255, (len(self.classes), 3))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest([self.classes, content_digest(self.paths, lambda path: ([path], None))])
+
+
+def find_weights(cfg: Config) -> Path | None:
+    name = cfg.get("load_from")
+    if name and not Path(str(name)).expanduser().is_file():
+        raise InputError(f"load_from: there is no file {name}. Give the path of a local checkpoint.")
+    return Path(str(name)).expanduser() if name else None
+
+
 def make_plan(cfg: Config) -> Plan[Dataset]:
     """Read and check all data that the config names."""
     scenario, adapt = checked_scenario(cfg), cfg.adapt
@@ -90,19 +129,25 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
         keys = [key for key in loaders if comparable(lookup(cfg, key)) == comparable(settings)]
         return Dataset(settings, " and ".join(keys) or f"adapt.{side}.{name}", adapt.data_root)
 
-    unlabeled = []
-    if scenario.needs_fit and scenario.has_target_images:
+    footage = []
+    if scenario.reads_footage:
         keys = "adapt.target.images", "adapt.target.match"
-        unlabeled = target_footage(str(adapt.data_root), joined(adapt.target.images), adapt.target.match, *keys)
+        footage = target_footage(str(adapt.data_root), joined(adapt.target.images), adapt.target.match, *keys)
     elif scenario.needs_fit and (spare := dataset("source", "spare")):
-        unlabeled = [spare.paths]
+        footage = [spare.paths]
     real, train = dataset("target", "test"), dataset("target", "train") if scenario.name == "oracle" else None
-    source, clean = dataset("source", "train"), dataset("source", "test")
+    if adapt.source.images and scenario.recipe.fine_tuning:
+        raise InputError(
+            "adapt.source.images has no labels, so it serves only adapt.recipe='calibrate'. To train, set "
+            "adapt.source.train."
+        )
+    source, clean = None if adapt.source.images else dataset("source", "train"), dataset("source", "test")
+    source = UnlabeledImages(cfg, list(filter(None, (clean, real)))) if adapt.source.images else source
     if source is None:
         raise InputError("There is no training set. Set adapt.source.train, such as dict(type='SyntheticSkyDataset').")
     for other in filter(None, (real, train, clean)):
         _check_classes(other, source)
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), unlabeled)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit)
 
 
 def validation_set(cfg: Config, plan: Plan[Dataset]) -> TestSet[Dataset] | None:

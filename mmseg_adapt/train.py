@@ -14,6 +14,7 @@ from mmseg_adapt.host import quiet_host
 from mmseg_adapt.options import AddOptions
 from mmseg_adapt.run import SegmentationRun
 from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.experiments.reports.of_run import report_calibration
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import LAUNCHER_VARIABLES, join_torchrun, set_torchrun_variables
 
@@ -30,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             resume = args.resume or bool(cfg.get("resume"))
             result = SegmentationRun.main(cfg, args.cfg_options, resume, args.eval_only)
         SegmentationRun.print_results(result)
+        report_calibration(result)
 
 
 def _join_processes(cfg: Config, typed: list[str]) -> None:

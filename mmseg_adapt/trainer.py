@@ -13,6 +13,7 @@ from mmseg_adapt.checkpoints import AtomicRunner, SafeCheckpointHook, read_check
 from mmseg_adapt.config import checked_scenario
 from mmseg_adapt.config_keys import KEYS
 from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.models import save_model
 from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
 from mmseg_adapt.precision import DivergenceHook
@@ -20,7 +21,6 @@ from mmseg_adapt.runner_config import runner_config
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.folder import resume_point
 from pixel_adapt.experiments.runs.recipe import PLAIN
-from pixel_adapt.io.torch_files import save_torch
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import on_main_process
 
@@ -70,11 +70,5 @@ def train(
     finally:
         progress.close()
     take_averaged_weights(runner)
-    on_main_process(lambda: _save_weights(runner, data.classes, to))
-
-
-def _save_weights(runner: AtomicRunner, classes: list[str], path: Path) -> None:
-    palette = [list(map(int, color)) for color in runner.train_dataloader.dataset.metainfo["palette"]]
-    model: Any = getattr(runner.model, "module", runner.model)
-    weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
-    save_torch(path, {"state_dict": weights, "meta": {"dataset_meta": {"classes": classes, "palette": palette}}})
+    model = getattr(runner.model, "module", runner.model)
+    on_main_process(lambda: save_model(model, data.classes, data.palette, to))

@@ -9,6 +9,7 @@ from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError
 from pixel_adapt.methods.fitting import fit
+from pixel_adapt.models.calibration import calibrate
 from pixel_adapt.version import __version__
 
-__all__ = ["Adapter", "InputError", "__version__", "fit", "load"]
+__all__ = ["Adapter", "InputError", "__version__", "calibrate", "fit", "load"]

@@ -26,6 +26,11 @@ def image_paths(cfg: CfgNode, key: str) -> list[Path]:
     return matching(paths, _section(cfg, key).MATCH, f"{key}.MATCH")
 
 
+def image_location(cfg: CfgNode, key: str) -> str:
+    name = _section(cfg, key).IMAGES
+    return name if name.startswith(SAMPLE_PREFIX) else str(_folders(cfg, key)[0])
+
+
 def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
     """The section's dataset, or None if it is not set. Its labels tell its format."""
     section = _section(cfg, key)

@@ -26,7 +26,7 @@ def score_model(
         name = test.dataset.register()
         mapper = build_mapper(with_values(cfg, {"ADAPT.TARGET.DISTORTION": test.distortion}), is_train=False)
         loader = build_detection_test_loader(
-            test.dataset.records, mapper=mapper, num_workers=cfg.DATALOADER.NUM_WORKERS
+            test.dataset.records[:: test.step], mapper=mapper, num_workers=cfg.DATALOADER.NUM_WORKERS
         )
         evaluator = (CityscapesMaskEvaluator if test.dataset.is_cityscapes else CocoMaskEvaluator)(name)
         with inference_context(model), torch.no_grad():

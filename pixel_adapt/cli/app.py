@@ -12,7 +12,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import pixel_adapt
-from pixel_adapt.cli import fit, study
+from pixel_adapt.cli import calibrate, fit, study
 from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.hosts import run_in_host
@@ -46,6 +46,7 @@ app = typer.Typer(
 )
 command = partial(app.command, cls=Command)
 
+command()(calibrate.calibrate)
 command()(fit.fit)
 command()(fit.compare)
 command("import")(fit.import_generator)

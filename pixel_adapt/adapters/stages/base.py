@@ -13,6 +13,7 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.io.settings import check_settings, checked_number
 
 MAX_QUANTILES = 64
+TONE = "light and colour"
 
 AnyStage = TypeVar("AnyStage", bound="Stage")
 
@@ -60,6 +61,8 @@ class Stage(ABC):
     whole_levels: ClassVar[bool] = False
     order: ClassVar[int]
     """Its place in a fitted camera. Stages with the same number exclude each other."""
+    part: ClassVar[str] = TONE
+    """What a user would call its cause. A forecast says what each part costs."""
     is_random: ClassVar[bool] = False
     """Whether the seed changes the result at one level."""
     follows_scene: ClassVar[bool] = False

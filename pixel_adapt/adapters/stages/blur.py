@@ -21,6 +21,7 @@ class Blur(Stage):
     wording = "blur σ {} px"
     limits = (0, 50)
     order = 30
+    part = "lens"
     terms = (
         Term((Parameter("level", 0.3, 16, (0.5, 1, 2, 4), 0.12),), is_common=True),
         Term((Parameter("corner", 0.1, 12, (0.7, 2), 0.3, prior=(1, 1)),)),

@@ -32,6 +32,7 @@ class Codec(Stage):
     """Unless it says otherwise, a block's coding depends on all the frame."""
 
     order = 200
+    part = "codec"
     formats: ClassVar[tuple[str, ...]] = ()
     """What Pillow calls its files, or FFmpeg its streams."""
     recompression: ClassVar[Recompression | None] = None

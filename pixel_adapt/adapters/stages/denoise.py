@@ -21,6 +21,7 @@ class Denoise(Stage):
     wording = "denoising {}"
     limits = (0, 255)
     order = 90
+    part = "processing"
     cost = 25
     follows_scene = True
     terms = (Term((Parameter("level", 4, 150, (25,), 0.3, prior=(25, 1)),)),)

@@ -24,6 +24,7 @@ class Fringe(Stage):
     wording = "colour fringes of {} px"
     limits = (-10, 10)
     order = 10
+    part = "lens"
     terms = (
         Term((Parameter("level", -6, 6, (1.5, -1.5), 0.7, log=False, prior=(0, 3)),)),
         Term((Parameter("both", -6, 6, (1, -1), 0.7, log=False, prior=(0, 1)),)),

@@ -24,6 +24,7 @@ class Motion(Stage):
     wording = "motion blur of {} px"
     limits = (0, 100)
     order = 20
+    part = "motion blur"
     is_random = True
     cost = 6
     follows_scene = True

@@ -30,6 +30,7 @@ class Noise(Stage):
     wording = "noise σ {}"
     limits = (0, 255)
     order = 80
+    part = "noise"
     is_random = True
     terms = (
         Term((Parameter("level", 0.5, 120, (1.5, 5, 14, 40), 0.15),), is_common=True),

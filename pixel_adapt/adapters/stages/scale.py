@@ -14,6 +14,7 @@ class Scale(Stage):
     wording = "at {} of the size"
     limits = (0.01, 2)
     order = 0
+    part = "lens"
 
     def reach(self, position: CropPosition) -> float:
         return math.inf

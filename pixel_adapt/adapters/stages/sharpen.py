@@ -21,6 +21,7 @@ class Sharpen(Stage):
     wording = "sharpening {}"
     limits = (0, 20)
     order = 100
+    part = "processing"
     terms = (
         Term(
             (

@@ -54,7 +54,15 @@ def crops(section: Section) -> list[tuple[str, str]]:
     """Each row's first run's, but for the rows whose training images need no picture."""
     folders = {result.row: result.run.folder for result in reversed(section.results)}
     shown = [row.name for row in section.rows if row.kind not in (BASELINE, ORACLE)]
-    return [(name, picture) for name in shown if (picture := _stored_picture(folders[name], CROPS_NAME))]
+    return [(name, picture) for name in shown if (picture := stored_crops(folders[name]))]
+
+
+def stored_crops(folder: Path) -> str | None:
+    return _stored_picture(folder, CROPS_NAME)
+
+
+def stored_predictions(folder: Path) -> list[str]:
+    return [picture for name in PREDICTION_NAMES if (picture := _stored_picture(folder, name))]
 
 
 def predictions(section: Section) -> list[tuple[str, str]]:
@@ -62,7 +70,7 @@ def predictions(section: Section) -> list[tuple[str, str]]:
     means = {row.name: row.value for row in section.rows}
     results = [result for result in section.results if result.kind != BASELINE]
     for result in sorted(results, key=lambda result: (result.kind == ORACLE, -means[result.row])):
-        if pictures := [picture for name in PREDICTION_NAMES if (picture := _stored_picture(result.run.folder, name))]:
+        if pictures := stored_predictions(result.run.folder):
             return [(result.row, picture) for picture in pictures]
     return []
 

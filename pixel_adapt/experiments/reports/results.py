@@ -64,7 +64,7 @@ def results_of(runs: Iterable[StoredRun]) -> Iterator[Result]:
         role = "target" if "target" in record.metrics else "clean"
         models = (
             (BASELINE, record.baseline_metrics, record.baseline_weights),
-            (_kind(run), record.metrics, record.weights),
+            (kind_of(run), record.metrics, record.weights),
         )
         for kind, metrics, weights in models:
             if role in metrics and weights:
@@ -79,11 +79,11 @@ def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key
     return groups
 
 
-def _kind(run: StoredRun) -> str:
+def kind_of(run: StoredRun) -> str:
     record = run.record
     if run.label is not None or record.scenario != "adapted":
         return run.label or record.scenario
-    recipe = ["default recipe"] if record.data.get("recipe") == "default" else []
+    recipe = {"default": ["default recipe"], "calibrate": ["calibration only"]}.get(str(record.data.get("recipe")), [])
     if not record.adapter:
         return ", ".join(["clean fine-tuning", *recipe])
     fitting = record.adapter.get("fitting") or {}

@@ -10,6 +10,7 @@ from pixel_adapt.experiments.runs.folder import SCENARIO
 from pixel_adapt.experiments.runs.identity import (
     ADAPTER,
     BLIND_SHARE,
+    CAMERA_ONLY,
     RECIPE,
     STARTING_WEIGHTS,
     TEST_DATA,
@@ -25,7 +26,16 @@ _WEIGHTS, _BASELINE_WEIGHTS = "weights", "baseline weights"
 _OF_A_FOLD = (_TRAIN, _SOURCE, _TARGET, STARTING_WEIGHTS)
 _OF_A_SEED = (_FITTED, _WEIGHTS, _BASELINE_WEIGHTS)
 _FIT_KEYS = ("method", "preset", "settings", "minutes")
-_NOT_OF_A_BASELINE = (SCENARIO, RECIPE, _TRAIN, _TARGET, _FITTED, _WEIGHTS, *(f"fit {key}" for key in _FIT_KEYS))
+_NOT_OF_A_BASELINE = (
+    SCENARIO,
+    RECIPE,
+    CAMERA_ONLY,
+    _TRAIN,
+    _TARGET,
+    _FITTED,
+    _WEIGHTS,
+    *(f"fit {key}" for key in _FIT_KEYS),
+)
 _LEFT_OUT = (ADAPTER, BLIND_SHARE, TEST_DATA, TRAINING_DATA, "SEED", "randomness.seed", "adapt.train_baseline")
 
 

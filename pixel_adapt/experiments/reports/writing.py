@@ -8,11 +8,13 @@ from pathlib import Path
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.html.page import check_free, write_page
 from pixel_adapt.experiments.reports import pictures, tables
+from pixel_adapt.experiments.reports.forecasts import Outlook, forecast_table, outlooks
 from pixel_adapt.experiments.reports.results import results_of
 from pixel_adapt.experiments.reports.runs import find_runs
 from pixel_adapt.experiments.reports.sections import Section, means_of, sections_of
 from pixel_adapt.experiments.reports.tables import Table
 from pixel_adapt.experiments.reports.variants import in_rows
+from pixel_adapt.experiments.runs.plan import evenly_spaced
 from pixel_adapt.io.atomic import write_json, write_text
 from pixel_adapt.io.ownership import refuse_foreign_text
 from pixel_adapt.io.privacy import shareable
@@ -32,16 +34,25 @@ def write_report(
     """Into the folder `output`. Returns the answer for each test. `root` is a study's folder, above all runs."""
     check_report_is_free(output)
     runs, failures = find_runs(folders, root), shareable(failures)
-    sections = sections_of(in_rows(results_of(runs)))
-    if not sections:
+    sections, forecasts = sections_of(in_rows(results_of(runs))), outlooks(runs)
+    if not (sections or forecasts):
         raise InputError("None of these runs has a test set, so there is nothing to report.")
     others = {
+        "Forecasts beside measurements": forecast_table(runs),
         "Distortions": tables.distortion_table(sections),
         "Discriminators": tables.discriminator_table(runs),
         "What each run used": tables.run_table(runs),
     }
     appendix = {title: table for title, table in others.items() if table}
-    pictured = sections[:: -(-len(sections) // PICTURED_SECTIONS)]
+    pictured = evenly_spaced([one for one in sections if "target" in one.results[0].record.metrics], PICTURED_SECTIONS)
+    unmeasured = evenly_spaced([one for one in forecasts if not one.is_measured], PICTURED_SECTIONS)
+    footage = {
+        one.run.folder: (
+            pictures.stored_crops(one.run.folder),
+            pictures.stored_predictions(one.run.folder) if predict else [],
+        )
+        for one in unmeasured
+    }
     drawn = [
         (section, pictures.crops(section), pictures.predictions(section) if predict else [])
         for section in console.track(pictured, "Making pictures", len(pictured))
@@ -49,13 +60,25 @@ def write_report(
     means = means_of(sections)
     shown = [*means, *sections]
     page = {"sections": shown, "drawn": drawn, "plot": pictures.level_plot(sections), "appendix": appendix}
-    write_page(output / "report.html", "report.html", tables=tables, failures=failures, **page)
-    write_text(output / "report.md", _STARTS["md"] + "\n".join(_markdown(shown, appendix, failures)) + "\n")
+    write_page(
+        output / "report.html",
+        "report.html",
+        tables=tables,
+        failures=failures,
+        forecasts=forecasts,
+        footage=footage,
+        **page,
+    )
+    write_text(output / "report.md", _STARTS["md"] + "\n".join(_markdown(shown, forecasts, appendix, failures)) + "\n")
     write_csv(output / "report.csv", [_CSV_HEADER, *_csv_rows(sections)])
     summary = {"sections": list(map(_summary, sections)), "means": list(map(_summary, means)), "failures": failures}
     summary["runs"] = [{"folder": run.name, **vars(run.record)} for run in runs]
     write_json(output / "report.json", {"pixel_adapt_report": FORMAT_VERSION, **summary})
-    return [f"{section.title}. {tables.answer(section)}" for section in shown]
+    first, last = (
+        [f"{one.title}. {one.sentences[0]}" for one in forecasts if one.is_measured == is_last]
+        for is_last in (False, True)
+    )
+    return [*first, *(f"{section.title}. {tables.answer(section)}" for section in shown), *last]
 
 
 def check_report_is_free(output: Path) -> None:
@@ -83,9 +106,14 @@ def _csv_rows(sections: Sequence[Section]) -> Iterator[list[object]]:
             yield [*test, result.row, result.record.seed, round(result.value, 3), clean, result.run.name]
 
 
-def _markdown(sections: Sequence[Section], appendix: dict[str, Table], failures: Sequence[str]) -> Iterator[str]:
+def _markdown(
+    sections: Sequence[Section], forecasts: Sequence[Outlook], appendix: dict[str, Table], failures: Sequence[str]
+) -> Iterator[str]:
     for failure in failures:
         yield f"\n**Failed:** {_as_text(failure)}"
+    for outlook in forecasts:
+        if not outlook.is_measured:
+            yield from (f"\n## {_as_text(outlook.title)}", *(f"\n{_as_text(one)}" for one in outlook.sentences))
     for section in sections:
         yield f"\n## {_as_text(section.title)}\n\n{_as_text(tables.answer(section))}"
         yield from (f"\n{_as_text(warning)}" for warning in section.warnings)

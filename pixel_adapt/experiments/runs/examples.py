@@ -1,8 +1,9 @@
-"""What a run keeps for a report's pictures: a few test images as scored, predictions on them, and their PSNR."""
+"""What a run keeps for a report's pictures: a few images of the target, predictions on them, and their PSNR."""
 
 import logging
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ import numpy as np
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.adapters.stages.scale import resized
-from pixel_adapt.experiments.runs.plan import Plan
+from pixel_adapt.errors import InputError
+from pixel_adapt.experiments.runs.plan import Plan, evenly_spaced
 from pixel_adapt.experiments.runs.prediction import OVERLAYS
 from pixel_adapt.io.image_sets import ImageFiles, seed_for_image
 from pixel_adapt.io.images import read_image, write_png
 from pixel_adapt.io.pictures import side_by_side
+from pixel_adapt.io.sampling import read_sample
 from pixel_adapt.runtime import console
 
 EXAMPLES, CROPS_NAME = "examples", "crops.png"
@@ -27,29 +30,35 @@ CROP_SIDE, ZOOM = 80, 3
 MAX_WIDTH = 1100  # of a report's page
 
 
-def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None) -> dict[str, Any]:
-    """Returns figures for the run's record."""
+def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None, footage: ImageFiles) -> dict[str, Any]:
+    """Of the target's test set, or else of its footage. Returns figures for the run's record."""
     for name in (CROPS_NAME, *EXAMPLE_NAMES, *PREDICTION_NAMES):
         (folder / name).unlink(missing_ok=True)
-    if (test := plan.tests.get("target")) is None:
-        return {}
-    paths = test.dataset.paths[:: -(-len(test.dataset.paths) // MEASURED_IMAGES)]
-    camera, errors = load(test.distortion or "identity"), []
-    for number, (path, clean) in enumerate(zip(paths, ImageFiles(paths), strict=True)):
-        true = camera(clean, seed_for_image(path))
-        errors.append(cv2.PSNR(clean, true))
-        if number < KEPT_IMAGES:
-            write_png(folder / EXAMPLE_NAMES[number], true)
-        if not number:
-            source = clean if test.distortion else ImageFiles(plan.source.paths)[0]
-            views = {"clean" if test.distortion else "source": source, "true" if test.distortion else "target": true}
-            views |= {"as trained on": adapter(source, 0)} if adapter else {}
-            panels = {
-                name: _crop(view, true if view is true and not test.distortion else source)
-                for name, view in views.items()
-            }
-            write_png(folder / CROPS_NAME, side_by_side(panels))
-    return {"psnr": round(float(np.mean(errors)), 2), "psnr_images": len(errors)} if test.distortion else {}
+    test, errors = plan.tests.get("target"), []
+    if test and test.distortion:
+        camera, paths = load(test.distortion), evenly_spaced(test.dataset.paths, MEASURED_IMAGES)
+        source, examples = read_image(paths[0]), []
+        for path, clean in zip(paths, ImageFiles(paths), strict=True):
+            errors.append(cv2.PSNR(clean, taken := camera(clean, seed_for_image(path))))
+            examples = [*examples, taken][:KEPT_IMAGES]
+    elif test:
+        source, examples = None, list(ImageFiles(evenly_spaced(test.dataset.paths, MEASURED_IMAGES)[:KEPT_IMAGES]))
+    else:
+        source, examples = None, _some(footage, KEPT_IMAGES)
+    for name, example in zip(EXAMPLE_NAMES, examples, strict=False):
+        write_png(folder / name, example)
+    for clean in [source] if source is not None else _some(ImageFiles(plan.source.paths), len(examples[:1])):
+        panels = {"source": _crop(clean, clean), "target": _crop(examples[0], clean if errors else examples[0])}
+        panels |= {"adapted": _crop(adapter(clean, 0), clean)} if adapter else {}
+        write_png(folder / CROPS_NAME, side_by_side(panels))
+    return {"psnr": round(float(np.mean(errors)), 2), "psnr_images": len(errors)} if errors else {}
+
+
+def _some(images: ImageFiles, count: int) -> list[np.ndarray]:
+    """Damaged and blank frames are passed over."""
+    with suppress(InputError):
+        return read_sample(images, "footage", 0, lambda sample: sample.image, count) if images and count else []
+    return []
 
 
 def save_predictions(folder: Path, predict: Callable[[Path, Path, Path], None]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pixel_adapt
+from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.experiments.runs.scenario import Scenario
 from pixel_adapt.io.cache import cache_entry, cached, code_digest
@@ -49,3 +50,8 @@ def fit_once(
     ]
     inputs = [files, method, options, camera and camera.fingerprint(), code_digest(pixel_adapt)]
     return cached(cache_entry("adapters", inputs, ".safetensors"), make)
+
+
+def as_file(adapter: Adapter) -> Path:
+    """A copy in the cache, for configs and loader workers."""
+    return cached(cache_entry("adapters", adapter.fingerprint(), ".safetensors"), adapter.save)

@@ -15,6 +15,7 @@ SETTINGS_NAME = "settings.json"
 SCENARIO = "the scenario"  # a key that every run's settings have
 ADAPTER_NAME = "adapter.safetensors"
 BASELINE_WEIGHTS = "baseline.pth"
+CALIBRATED_WEIGHTS = "calibrated.pth"
 FINAL_WEIGHTS = "model_final.pth"
 # What a run writes over or deletes
 _REPLACED = (
@@ -75,7 +76,8 @@ def copy_training(finished: Path, folder: Path) -> None:
 
 
 def has_results(folder: Path) -> bool:
-    return (folder / RECORD_NAME).exists() or any(path.name != BASELINE_WEIGHTS for path in folder.glob("[!.]*.pth"))
+    weights = {path.name for path in folder.glob("[!.]*.pth")} - {BASELINE_WEIGHTS, CALIBRATED_WEIGHTS}
+    return (folder / RECORD_NAME).exists() or bool(weights)
 
 
 def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable[[str], bool], option: str) -> None:

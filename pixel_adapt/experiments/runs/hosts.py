@@ -4,6 +4,7 @@ import os
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import NoReturn
 
 from pixel_adapt.errors import InputError, unknown_name
@@ -33,6 +34,13 @@ HOSTS = {
         | {"mmcv": "conda install -c conda-forge mmcv=2.1, or make env-seg in a checkout of pixel-adapt"},
     ),
 }
+HOSTS_BY_SUFFIX = {".yaml": "detectron2", ".yml": "detectron2", ".py": "mmsegmentation"}
+
+
+def config_host(config: str | Path) -> str:
+    if (suffix := Path(config).suffix.lower()) not in HOSTS_BY_SUFFIX:
+        raise InputError(f"{config} is neither a Detectron2 config (.yaml) nor an MMSegmentation config (.py).")
+    return HOSTS_BY_SUFFIX[suffix]
 
 
 def host_command(name: str, job: str) -> list[str]:

@@ -12,6 +12,7 @@ TRAINING_DATA = "the training data"
 ADAPTER = "the adapter"
 TEST_DATA = "the test data"
 BLIND_SHARE = "the share of blind augmentation"  # absent if it is 0
+CAMERA_ONLY = "giving up clean images"  # absent unless the user does
 RECIPE = "the recipe"  # absent if it is the plain one
 
 

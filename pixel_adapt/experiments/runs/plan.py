@@ -1,7 +1,7 @@
 """A scenario as data: what to train on, what to fit on and what to test on."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -14,6 +14,7 @@ from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
 
 SAMPLE_PREFIX = "sample:"
+MAX_CALIBRATION_IMAGES = 500
 
 
 class LabeledSet(Protocol):
@@ -33,6 +34,7 @@ class LabeledSet(Protocol):
 
 
 Labeled = TypeVar("Labeled", bound=LabeledSet)
+Item = TypeVar("Item")
 
 
 def content_digest(samples: Sequence[Any], parts: Callable[[Any], tuple[list[Path], object]]) -> str:
@@ -50,6 +52,19 @@ class TestSet(Generic[Labeled]):
     dataset: Labeled
     description: str
     distortion: str = ""
+    step: int = 1
+    """Only every so many images are scored."""
+
+
+def evenly_spaced(items: Sequence[Item], most: int) -> Sequence[Item]:
+    return items[:: -(-len(items) // most) or 1]
+
+
+def calibration_images(paths: Sequence[Path], tests: Iterable[LabeledSet | None]) -> list[Path]:
+    """A bounded part of an unlabelled source. Test images are left out, so that they stay unseen."""
+    scored = {os.path.realpath(path) for test in tests if test for path in test.paths}
+    unseen = [path for path in paths if os.path.realpath(path) not in scored]
+    return list(evenly_spaced(unseen or paths, MAX_CALIBRATION_IMAGES))
 
 
 def target_footage(root: str, names: str, patterns: Sequence[str], key: str, match_key: str) -> list[list[Path]]:
@@ -71,8 +86,14 @@ class Plan(Generic[Labeled]):
     source: Labeled
     train: Labeled
     tests: Mapping[str, TestSet[Labeled]]
-    unlabeled: list[list[Path]]
-    """For each target, the images and videos to fit on; empty if there is nothing to fit."""
+    footage: list[list[Path]]
+    """For each target, its unlabelled images and videos."""
+    needs_fit: bool
+
+    @property
+    def unlabeled(self) -> list[list[Path]]:
+        """What the run fits on."""
+        return self.footage if self.needs_fit else []
 
     @property
     def is_sample(self) -> bool:

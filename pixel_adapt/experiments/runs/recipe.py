@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.io.settings import checked_number
+from pixel_adapt.models.calibration import CLEAN_SHARE
 
 
 @dataclass(frozen=True)
@@ -12,9 +13,12 @@ class Recipe:
 
     name: str
     clean_share: float = 0
-    """The share of training images that skip the adapter."""
+    """The share of images that skip the adapter."""
     max_blind_share: float = 0
     """The share of the gap that a fit leaves gets blind augmentation in place of the adapter, up to this."""
+    calibration: bool = False
+    """First calibrate the clean model, if there is one."""
+    fine_tuning: bool = True
     distillation: bool = False
     """Match the clean model's features of the clean image. Only Detectron2 starts from a clean model."""
     train_first_layers: bool = False
@@ -28,7 +32,14 @@ class Recipe:
 
 
 PLAIN = Recipe("plain")
+CALIBRATE = Recipe("calibrate", clean_share=CLEAN_SHARE, calibration=True, fine_tuning=False)
 DEFAULT = Recipe(
-    "default", clean_share=0.15, max_blind_share=0.5, distillation=True, train_first_layers=True, weight_averaging=True
+    "default",
+    clean_share=0.15,
+    max_blind_share=0.5,
+    calibration=True,
+    distillation=True,
+    train_first_layers=True,
+    weight_averaging=True,
 )
-RECIPES = {recipe.name: recipe for recipe in (DEFAULT, PLAIN)}
+RECIPES = {recipe.name: recipe for recipe in (DEFAULT, CALIBRATE, PLAIN)}

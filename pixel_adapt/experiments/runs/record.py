@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Any
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.stored import file_inside, first_misfit, read_json
 from pixel_adapt.io.atomic import write_json
+from pixel_adapt.io.digests import file_digest
 from pixel_adapt.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_NAME = "run.json"
 LABEL_NAME = "row.json"  # a study's name for the run
 
@@ -21,6 +23,12 @@ Scores = dict[str, Any]
 and `resampled` (the headline on redrawn test sets)."""
 
 _WEIGHTS = {"file": str, "sha256": str}
+_FORECAST = {
+    **dict.fromkeys(("baseline", "adapted", "baseline_clean", "adapted_clean"), float),
+    **{key: {"low": float, "high": float} for key in ("baseline_interval", "adapted_interval")},
+    "metric": str,
+    "part_costs": {str: float},
+}
 _SHAPE = {
     "host": str,
     "scenario": str,
@@ -33,6 +41,8 @@ _SHAPE = {
     "data": {"classes": [str]},
     "versions": {str: str},
     "timings": {str: float},
+    "forecast": (_FORECAST, None),
+    "forecast_note": (str, None),
 }
 
 
@@ -51,6 +61,8 @@ class RunRecord:
     data: dict[str, Any]
     versions: dict[str, str]
     timings: dict[str, float]
+    forecast: dict[str, Any] | None = None
+    forecast_note: str | None = None
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT_VERSION} | asdict(self))
@@ -72,6 +84,15 @@ def read_record(run_dir: Path) -> RunRecord:
     if misfit := first_misfit(fields, _SHAPE):
         raise damaged_record(run_dir, misfit)
     return record
+
+
+def recorded_classes(weights: Path) -> list[str]:
+    """The class names of the run that these weights lie in, if they do."""
+    with suppress(InputError):
+        record = read_record(weights.parent)
+        if file_digest(weights) in [one["sha256"] for one in (record.weights, record.baseline_weights) if one]:
+            return record.data["classes"]
+    return []
 
 
 def damaged_record(run_dir: Path, field: str = "") -> InputError:

@@ -6,6 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from pixel_adapt.experiments.runs.forecast_text import forecast_sentences
 from pixel_adapt.experiments.runs.record import RunRecord, Scores
 from pixel_adapt.io.shipped_configs import SHIPPED
 
@@ -27,6 +28,8 @@ def print_results(record: RunRecord, place: Path, template: str, guide: str) -> 
         console.print(table)
     if "target" not in record.metrics:
         print("\nThere is no labelled target test set, so accuracy on the target was not measured.")
+    if record.scenario == "adapted" and (sentences := forecast_sentences(record)):
+        print("\nForecast, from no target label:" if record.forecast else "", *sentences, sep="\n")
     print(f"\nResults are in {place}")
     if record.data["sample"]:
         print(f"\nThis was generated sample data. For your own, copy {SHIPPED / template} and fill in your folders.")

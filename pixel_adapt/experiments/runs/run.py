@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,32 +14,40 @@ from pixel_adapt.adapters.loading import load
 from pixel_adapt.adapters.mixture import mix
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.examples import save_examples, save_predictions
+from pixel_adapt.experiments.runs.fit_once import as_file
 from pixel_adapt.experiments.runs.folder import (
     ADAPTER_NAME,
     BASELINE_WEIGHTS,
+    CALIBRATED_WEIGHTS,
+    FINAL_WEIGHTS,
     SCENARIO,
     check_folder,
     claim_folder,
     last_checkpoint,
     stored_settings,
 )
+from pixel_adapt.experiments.runs.forecast import make_forecast
 from pixel_adapt.experiments.runs.host_log import log_to_file
 from pixel_adapt.experiments.runs.identity import (
     ADAPTER,
     BLIND_SHARE,
+    CAMERA_ONLY,
     RECIPE,
     STARTING_WEIGHTS,
     TEST_DATA,
     TRAINING_DATA,
     ConfigKeys,
 )
-from pixel_adapt.experiments.runs.plan import Plan
+from pixel_adapt.experiments.runs.plan import Plan, TestSet
 from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
 from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.experiments.runs.scenario import Scenario
-from pixel_adapt.io.cache import cache_entry, cached
 from pixel_adapt.io.digests import digest, file_digest
+from pixel_adapt.io.image_sets import ImageFiles
+from pixel_adapt.models.calibration import calibrate
+from pixel_adapt.models.network import Network
+from pixel_adapt.models.reactions import compare_reactions
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import barrier, is_main_process, on_main_process
 
@@ -95,8 +104,16 @@ class Run(ABC):
         """Train what is left to train through the adapter `spec`, then call `finish`."""
 
     @abstractmethod
-    def score(self, weights: Path, title: str) -> dict[str, Scores]:
-        """The weights' scores on the plan's test sets, by role."""
+    def score(self, weights: Path, tests: Mapping[str, TestSet[Any]], title: str) -> dict[str, Scores]:
+        """The weights' scores on the test sets, by role."""
+
+    @abstractmethod
+    def network(self, weights: Path) -> Network:
+        """The model with these weights, behind the config's test pipeline."""
+
+    @abstractmethod
+    def save_model(self, model: Any, path: Path) -> None:
+        """As a run's final weights are saved."""
 
     @classmethod
     def main(
@@ -129,8 +146,9 @@ class Run(ABC):
                 console.say(str(note))
         if self.adapter and (share := self.scenario.recipe.blind_share(self.adapter)):
             console.say(f"{share:.0%} of the adapted images get blind augmentation in its place")
-            mixture = mix([(self.adapter, 1 - share), (load("blind"), share)])
-            spec = str(cached(cache_entry("adapters", mixture.fingerprint(), ".safetensors"), mixture.save))
+            spec = str(as_file(mix([(self.adapter, 1 - share), (load("blind"), share)])))
+        if self.scenario.reads_footage and not self.scenario.needs_fit:
+            console.say("An adapter is given, so nothing is fitted. The target's images serve to check the forecast.")
         settings, option = self._identity(weights), self.keys.folder
         check_folder(self.folder, settings, lambda key: resume and self.keys.may_change_on_resume(key), option)
         self.check_checkpoint()
@@ -149,6 +167,7 @@ class Run(ABC):
             SCENARIO: self.scenario.name,
             **({} if self.scenario.recipe == PLAIN else {RECIPE: self.scenario.recipe.name}),
             **({BLIND_SHARE: share} if (share := self.scenario.recipe.blind_share(self.adapter)) else {}),
+            **({} if self.scenario.keeps_clean else {CAMERA_ONLY: True}),
             TRAINING_DATA: [self.plan.source.digest, self.plan.train.digest],
             ADAPTER: self.adapter and self.adapter.fingerprint(),
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
@@ -185,11 +204,11 @@ class Run(ABC):
 
     def record(self, scenario: str, weights: Path, baseline: Path | None) -> RunRecord:
         with self.timed("evaluation"):
-            metrics = self.score(weights, "the model")
-            baseline_metrics = self.score(baseline, "the baseline") if baseline else {}
+            metrics = self.score(weights, self.plan.tests, "the model")
+            baseline_metrics = self.score(baseline, self.plan.tests, "the baseline") if baseline else {}
         is_trained_here = weights.parent == self.folder and scenario == "adapted"
         recipe = (stored_settings(self.folder) or {}).get(RECIPE, PLAIN.name) if is_trained_here else None
-        return RunRecord(
+        record = RunRecord(
             host=self.host,
             scenario=scenario,
             seed=self.seed,
@@ -202,12 +221,62 @@ class Run(ABC):
             versions=versions(self.packages),
             timings=self.timings,
         )
+        with self.timed("forecast"):
+            forecast, note = self._forecast(record, weights, baseline)
+        return replace(record, forecast=forecast, forecast_note=note)
+
+    def _forecast(self, record: RunRecord, weights: Path, baseline: Path | None) -> tuple[Any, str | None]:
+        """A record's `forecast` and `forecast_note`."""
+        adapter, clean = self.adapter, self.plan.tests.get("clean")
+        if record.scenario != "adapted" or not adapter:
+            return None, "There is no forecast, since only an adapted run with an adapter has one."
+        if not clean:
+            return None, f"There is no forecast. For one, name labelled clean images in {self.spell('source.test')}."
+        if not baseline:
+            return None, "There is no forecast, since the run has no baseline model to check it with."
+        source, frames = ImageFiles(self.plan.source.paths), self._target_frames()
+        note = f"The forecast takes the adapter for the camera. To check that, set {self.spell('target.images')}."
+        if frames:
+            match = on_main_process(lambda: compare_reactions(self.network(baseline), source, adapter, frames))
+            if not match.is_alike:
+                return None, f"There is no forecast. {match.describe()}"
+            note = match.describe()
+        return make_forecast(record, adapter, clean, baseline, weights, self.score), note
+
+    def spell(self, key: str) -> str:
+        return self.scenario.spell(f"adapt.{key}")
+
+    def _target_frames(self) -> ImageFiles:
+        """The target's footage, or else its test images."""
+        if footage := [path for paths in self.plan.footage for path in paths]:
+            return ImageFiles(footage, None if self.scenario.has_target_images else load(self.scenario.distortion))
+        test = self.plan.tests.get("target")
+        return ImageFiles(test.dataset.paths, load(test.distortion or "identity")) if test else ImageFiles([])
+
+    def calibrated(self, clean: Path) -> Path:
+        """The clean model after the recipe's calibration. Without fine-tuning, that is the run's final model."""
+        recipe = self.scenario.recipe
+        if not recipe.calibration or (recipe.fine_tuning and (not self.adapter or last_checkpoint(self.folder))):
+            return clean
+        path = self.folder / (CALIBRATED_WEIGHTS if recipe.fine_tuning else FINAL_WEIGHTS)
+
+        def work() -> None:
+            network, images = self.network(clean), ImageFiles(self.plan.source.paths)
+            options: dict[str, Any] = {"forward": network.forward, "clean_share": recipe.clean_share, "seed": self.seed}
+            done = calibrate(network.module, images, self.adapter or "identity", network.transform, **options)
+            console.say(f"Calibration changed {done.refitted} of {done.layers} layers")
+            self.save_model(network.module, path)
+
+        with self.timed("calibration"):
+            on_main_process(work)
+        return path
 
     def finish(self, weights: Path, baseline: Path | None) -> None:
         """Score the trained weights, and write the record. Only a report's pictures come after it."""
         record = self.record(self.scenario.name, weights, baseline)
         if self.is_main:
-            record.data["tests"].get("target", {}).update(save_examples(self.folder, self.plan, self.adapter))
+            figures = save_examples(self.folder, self.plan, self.adapter, self._target_frames())
+            record.data["tests"].get("target", {}).update(figures)
             record.data["settings"] = stored_settings(self.folder)
             record.write(self.folder / RECORD_NAME)
             save_predictions(self.folder, self.predict)

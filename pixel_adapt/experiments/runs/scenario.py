@@ -1,7 +1,7 @@
 """What each scenario needs from a config, and what it trains through. Both hosts name the keys alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError, unknown_name
@@ -25,15 +25,22 @@ class Scenario:
     spell: Callable[[str], str]
     """From a lower-case key to the host's spelling."""
     recipe_name: str = "default"
+    keeps_clean: bool = True
 
     @property
     def recipe(self) -> Recipe:
         """The baseline and the oracle always train plainly."""
-        return RECIPES[self.recipe_name] if self.name == "adapted" else PLAIN
+        recipe = RECIPES[self.recipe_name] if self.name == "adapted" else PLAIN
+        return recipe if self.keeps_clean else replace(recipe, clean_share=0)
 
     @property
     def needs_fit(self) -> bool:
         return self.name == "adapted" and not self.adapter
+
+    @property
+    def reads_footage(self) -> bool:
+        """Beside a given adapter, the target's images serve to check the forecast."""
+        return self.name == "adapted" and self.has_target_images
 
     @property
     def training_spec(self) -> str | None:
@@ -67,8 +74,6 @@ class Scenario:
                 f"The oracle of a real camera trains on labelled target images, and there are none. Set {train}, "
                 f"or set {scenario} to adapted, which needs no target labels."
             )
-        if self.name == "adapted" and self.adapter and self.has_target_images:
-            raise InputError(f'Both {adapter} and {images} are set. Set the one that you do not mean to "".')
         if self.needs_fit and not (self.has_target_images or (self.distortion and self.has_spare_source)):
             raise InputError(
                 f"The adapted scenario needs images of the target. Set {images} to a folder of its unlabelled "

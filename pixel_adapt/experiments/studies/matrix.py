@@ -12,6 +12,7 @@ from typing import Any
 from pixel_adapt.adapters.loading import load
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.folder import flatten
+from pixel_adapt.experiments.runs.hosts import HOSTS_BY_SUFFIX, config_host
 from pixel_adapt.experiments.runs.recipe import RECIPES
 from pixel_adapt.io.assignments import as_python
 from pixel_adapt.io.digests import digest
@@ -32,7 +33,6 @@ _KEYS = (
     "minutes_per_run",
 )
 _ROW_KEYS = ("method", "preset", "settings", "adapter", "recipe", "options")
-_HOSTS = {".yaml": "detectron2", ".yml": "detectron2", ".py": "mmsegmentation"}
 # MMEngine's configs have no types, so only its key tells a folder 2024.10 from a number.
 _TEXT_KEYS = ("data_root", "images", "masks", "mask", "match", "work_dir", "type", "name")
 
@@ -50,7 +50,7 @@ class Cell:
 
     @property
     def host(self) -> str:
-        return _HOSTS[self.config.suffix.lower()]
+        return config_host(self.config)
 
     @property
     def folder(self) -> Path:
@@ -112,7 +112,7 @@ def read_study(name: str, options: Mapping[str, Any]) -> Study:
 
 def _cells(values: Mapping[str, Any], beside: Path, options: Mapping[str, Any]) -> list[Cell]:
     names = [str(name) for name in _listed(values.get("configs"))]
-    if not names or any(Path(name).suffix.lower() not in _HOSTS for name in names):
+    if not names or any(Path(name).suffix.lower() not in HOSTS_BY_SUFFIX for name in names):
         raise InputError("configs must name Detectron2 configs (.yaml) or MMSegmentation configs (.py).")
     configs = [(beside / name if (beside / name).is_file() else find_config(name, Path(name).suffix)) for name in names]
     distortions: list[str | None] = [spec for entry in _listed(values.get("distortions")) for spec in _specs(entry)]

@@ -1,0 +1,34 @@
+"""A run's forecast in plain words."""
+
+from pixel_adapt.experiments.runs.recipe import CALIBRATE
+from pixel_adapt.experiments.runs.record import RunRecord
+
+NEXT_TO_NOTHING = 1.5  # points
+
+
+def forecast_sentences(record: RunRecord) -> list[str]:
+    """The most important one comes first."""
+    note = [record.forecast_note] if record.forecast_note else []
+    if not (forecast := record.forecast):
+        return note
+    metric, clean, before, after = (forecast[key] for key in ("metric", "baseline_clean", "baseline", "adapted"))
+
+    def between(name: str) -> str:
+        return "likely {low:.0f} to {high:.0f}".format_map(forecast[f"{name}_interval"])
+
+    is_harmless = clean - before < NEXT_TO_NOTHING
+    cost = "next to nothing" if is_harmless else f"{round(clean) - round(before)} {metric}"
+    step = "calibration" if record.data.get("recipe") == CALIBRATE.name else "training"
+    sentences = [
+        f"This camera should cost your model {cost} ({clean:.0f} → {before:.0f}, {between('baseline')}). "
+        f"After {step}, expect {after:.0f} {metric} ({between('adapted')})."
+    ]
+    costs = [f"{part} {value:.0f}" for part, value in forecast["part_costs"].items() if value >= NEXT_TO_NOTHING]
+    if costs and not is_harmless:
+        sentences.append(
+            f"Removing one cause alone would give the baseline back this much {metric}: {', '.join(costs)}."
+        )
+    sentences.append(
+        f"On clean images, the measured {metric} goes from {clean:.1f} to {forecast['adapted_clean']:.1f}."
+    )
+    return sentences + note

@@ -1,0 +1,84 @@
+"""A trained network with its way from an image to a batch, and bounded samples of its input."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from statistics import median_low
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.errors import InputError
+from pixel_adapt.io.sampling import DECODED_PIXELS_PER_IMAGE, SampledImage, read_sample
+
+
+@dataclass(frozen=True)
+class Network:
+    module: nn.Module
+    transform: Callable[[np.ndarray], Tensor]
+    """From an RGB uint8 image to C×H×W, as for inference."""
+    forward: Callable[[Tensor], Any]
+    """Runs the layers that count on N×C×H×W."""
+
+    def run(self, batch: Tensor) -> None:
+        weight = next(self.module.parameters())
+        # A copy, since a module may work on its input in place.
+        self.forward(batch.to(weight.device, weight.dtype if batch.is_floating_point() else batch.dtype, copy=True))
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        modes = {part: part.training for part in self.module.modules()}
+        self.module.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            for part, mode in modes.items():
+                part.training = mode
+
+    def crops(
+        self, images: Sequence[np.ndarray], role: str, adapter: Adapter | None, count: int, side: int, seed: int
+    ) -> Tensor:
+        """Views × up to `count` × C×H×W. The first view is the image itself, and the second is its adapted twin.
+
+        Crops of one image are neighbours. Only a few frames are held at a time.
+        """
+
+        def keep(sample: SampledImage) -> list[Tensor]:
+            image, rng, plain = sample.image, sample.rng, self._input(sample.image)
+            at_once, kept = -(-image.size // 3 // DECODED_PIXELS_PER_IMAGE), []
+            for _ in range(-(-count // len(images) // at_once)):
+                views = [plain, self._input(adapter(image, int(rng.integers(2**63))))] if adapter else [plain]
+                for _ in range(at_once):
+                    top, left = (rng.integers(max(size - side, 0) + 1) for size in plain.shape[1:])
+                    kept.append(torch.stack([view[:, top : top + side, left : left + side] for view in views]))
+            return kept
+
+        crops = [crop for kept in read_sample(images, role, seed, keep, count) for crop in kept]
+        crops = [crops[number * len(crops) // min(count, len(crops))] for number in range(min(count, len(crops)))]
+        rows, columns = (torch.arange(median_low(crop.shape[axis] for crop in crops)) for axis in (2, 3))
+        # A smaller crop is repeated to fill the common size.
+        return torch.stack([crop[:, :, rows % crop.shape[2]][..., columns % crop.shape[3]] for crop in crops], 1)
+
+    def fitting_side(self, images: Sequence[np.ndarray], side: int) -> int:
+        """`side`, if the network takes crops of that size. Some, such as most ViTs, take only their own."""
+        (image,) = read_sample(images, "source", 0, lambda sample: sample.image, 1)
+        whole = self._input(image)
+        if not torch.equal(whole, self._input(image)):
+            raise InputError("`transform` gives two results for one image. Use the one for inference: nothing random.")
+        try:
+            self.run(whole[None, :, :side, :side])
+        except (RuntimeError, AssertionError, ValueError):
+            self.run(whole[None])
+            return max(whole.shape[1:])
+        return side
+
+    def _input(self, image: np.ndarray) -> Tensor:
+        tensor = self.transform(image.copy())
+        if not isinstance(tensor, Tensor) or tensor.ndim != 3:
+            found = f"the shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else type(tensor).__name__
+            raise InputError(f"`transform` must give a tensor of the shape C×H×W, not {found}.")
+        return tensor.detach().cpu()
