@@ -1,13 +1,16 @@
-"""Real labelled shifts through `train-seg`: CamVid from day to dusk, and retinas from DRIVE to CHASE and to STARE.
+"""Labelled shifts through `train-seg`: CamVid from day to dusk, and retinas from DRIVE to CHASE and to STARE.
 
-    python benchmarks/field_segmentation.py DATA OUTPUT [SEEDS [SHIFT...]]
+    python benchmarks/field_segmentation.py DATA OUTPUT [--rows ...] [--shifts ...] [--seeds ...]
 
-DATA holds CamVid/ and retina/, as docs/results.md describes. SEEDS is a list such as 0,1,2. Finished runs are kept.
+DATA holds CamVid/ and retina/, as docs/results.md describes. Finished runs are kept. The shift `vit` is a ViT-Tiny on
+CamVid by day, under camera F.
 """
 
+import argparse
 import subprocess
 import sys
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,39 +18,54 @@ from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.torch import load_file
 
-from pixel_adapt.experiments.runs.folder import copy_training
-from pixel_adapt.experiments.runs.record import read_record
+from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
+from pixel_adapt.experiments.runs.record import RunRecord, read_record
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.torch_files import save_torch
 
 CAMVID = ["sky", "building", "pole", "road", "pavement", "tree", "sign", "fence", "car", "pedestrian", "cyclist"]
 RETINA_WIDTH = 565
-SHIFTS = {"dusk": ("day", CAMVID), "chase": ("drive", ["other", "vessel"]), "stare": ("drive", ["other", "vessel"])}
-ROWS = ("baseline", "blind", "adapted", "oracle")
+RETINA = ("drive", ["other", "vessel"])
+SHIFTS = {"dusk": ("day", CAMVID), "chase": RETINA, "stare": RETINA, "vit": ("day", CAMVID)}
+ROWS = ("baseline", "calibrated", "blind", "adapted", "oracle")
+RESNET = {"type": "ResNet", "depth": 18, "num_stages": 3, "strides": (1, 2, 2), "dilations": (1, 1, 1)}
+VIT = {"type": "VisionTransformer", "embed_dims": 192, "num_heads": 3, "final_norm": True}
+# From timm's names to MMSegmentation's
+VIT_NAMES = {
+    "blocks": "layers",
+    "attn.qkv.": "attn.attn.in_proj_",
+    "attn.proj": "attn.attn.out_proj",
+    "mlp.fc1": "ffn.layers.0.0",
+    "mlp.fc2": "ffn.layers.1",
+    "patch_embed.proj": "patch_embed.projection",
+    "norm.": "norm1.",
+    "norm": "ln",
+}
 CONFIG = """
 model = dict(
     type="EncoderDecoder",
     data_preprocessor=dict(
         type="SegDataPreProcessor", mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], bgr_to_rgb=True,
-        size=(160, 160),
+        size=({side}, {side}),
     ),
-    backbone=dict(type="ResNet", depth=18, init_cfg=dict(type="Pretrained", checkpoint={backbone!r})),
+    backbone={backbone!r},
     decode_head=dict(
-        type="SegformerHead", in_channels=[64, 128, 256, 512], in_index=[0, 1, 2, 3], channels=48,
-        num_classes={count}, norm_cfg=dict(type="BN"), loss_decode=dict(type="CrossEntropyLoss", avg_non_ignore=True),
+        type="SegformerHead", in_channels={widths}, in_index=[0, 1, 2], channels=48, num_classes={count},
+        norm_cfg=dict(type="BN"),
+        loss_decode=dict(type="CrossEntropyLoss", avg_non_ignore=True, class_weight={weights}),
     ),
     test_cfg=dict(mode="whole"),
 )
 custom_imports, default_scope = dict(imports=["mmseg_adapt"]), "mmseg"
 load = [dict(type="LoadImageFromFile"), dict(type="LoadAnnotations")]
-crop = [dict(type="RandomCrop", crop_size=(160, 160)), dict(type="RandomFlip", prob=0.5)]
+crop = [dict(type="RandomCrop", crop_size=({side}, {side})), dict(type="RandomFlip", prob=0.5)]
 train_pipeline, test_pipeline = [*load, *crop, dict(type="PackSegInputs")], [*load, dict(type="PackSegInputs")]
 train_dataloader = dict(batch_size=4, num_workers=0, sampler=dict(type="InfiniteSampler"))
 train_cfg = dict(type="IterBasedTrainLoop", max_iters=300, val_interval=1000)
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=0.001, weight_decay=0.01),
-    paramwise_cfg=dict(custom_keys=dict(head=dict(lr_mult=5))),
+    optimizer=dict(type="AdamW", lr={rate}, weight_decay=0.01),
+    paramwise_cfg=dict(custom_keys=dict(head=dict(lr_mult=0.005 / {rate}))),
 )
 param_scheduler = [dict(type="LinearLR", start_factor=0.05, by_epoch=False, end=20)]
 param_scheduler += [dict(type="PolyLR", by_epoch=False)]
@@ -70,7 +88,9 @@ def pairs(data: Path) -> dict[str, list[tuple[Path, Path]]]:
         return list(zip(*(sorted((data / "retina").glob(pattern)) for pattern in (images, masks)), strict=True))
 
     sets = {"day": camvid("train", False), "dusk": camvid("train", True), "dusk_test": camvid("test", True)}
-    sets["drive"] = retina("DRIVE/images/*", "DRIVE/manual/*")
+    drive = retina("DRIVE/images/*", "DRIVE/manual/*")
+    sets |= {"day_test": camvid("test", False)[::4], "drive": drive[10:], "drive_test": drive[:10]}
+    sets["day_spare"] = camvid("val", False)[::3]
     for name, patterns in {
         "chase": ("CHASEDB/images/*", "CHASEDB/manual/*1stHO*"),
         "stare": ("STARE/stare-images/*", "STARE/labels-ah/*"),
@@ -93,38 +113,82 @@ def write_set(folder: Path, files: Iterable[tuple[Path, Path]]) -> None:
         write_png(folder / "masks" / f"{image_path.stem}.png", labels)
 
 
-def run(root: Path, shift: str, row: str, seed: int) -> float:
+def network(root: Path, shift: str) -> dict[str, object]:
+    """The values that CONFIG needs."""
+    is_vit, classes = shift == "vit", SHIFTS[shift][1]
+    if not (path := root / ("vit.pth" if is_vit else "resnet18.pth")).exists():
+        name = "vit_tiny_patch16_224.augreg_in21k_ft_in1k" if is_vit else "resnet18.a1_in1k"
+        weights = load_file(hf_hub_download(f"timm/{name}", "model.safetensors"))
+        for old, new in VIT_NAMES.items() if is_vit else ():
+            weights = {key.replace(old, new): value for key, value in weights.items()}
+        save_torch(path, weights)
+    backbone = VIT | {"out_indices": (3, 7, 11)} if is_vit else RESNET | {"out_indices": (0, 1, 2)}
+    return {
+        "backbone": backbone | {"init_cfg": {"type": "Pretrained", "checkpoint": str(path)}},
+        "widths": [192] * 3 if is_vit else [64, 128, 256],
+        "side": 192 if is_vit else 160,
+        "rate": 0.0001 if is_vit else 0.001,
+        "count": len(classes),
+        "weights": [1.0, 2.0] if "vessel" in classes else None,
+    }
+
+
+def run(root: Path, shift: str, row: str, seed: int) -> RunRecord:
     (source, classes), folder = SHIFTS[shift], root / f"{shift}/{row}_{seed}"
 
     def dataset(name: str) -> dict[str, object]:
         return {"images": f"{root}/data/{name}/images", "masks": f"{root}/data/{name}/masks", "classes": classes}
 
-    own = {"adapted": {"images": dataset(shift)["images"]}, "oracle": {"train": dataset(shift)}}.get(row, {})
-    adapt = {"source": {"train": dataset(source)}, "target": {"test": dataset(f"{shift}_test"), **own}}
-    adapt |= {"train_baseline": False, **({"adapter": "blind"} if row == "blind" else {"scenario": row})}
-    if not (folder / "run.json").exists():
-        if shift == "stare" and not own:  # the same training as for CHASE
-            copy_training(root / f"chase/{row}_{seed}", folder)
-        values = {"backbone": str(root / "resnet18.pth"), "folder": str(folder), "count": len(classes)}
-        (config := root / "config.py").write_text(CONFIG.format(adapt=adapt, seed=seed, **values))
-        subprocess.run([sys.executable, "-m", "pixel_adapt", "train-seg", config, "--resume"], check=True)
-    scores = read_record(folder).metrics["target"]
-    return scores["classes"]["vessel"]["IoU"] if "vessel" in classes else scores["mIoU"]
+    if (folder / "run.json").exists():
+        return read_record(folder)
+    sets = {"train": dataset(source), "test": dataset(f"{source}_test")}
+    if shift == "vit":
+        adapt = {"source": sets | {"spare": dataset("day_spare")}, "target": {"distortion": "camera:F"}}
+    else:
+        footage = {"images": dataset(shift)["images"]} if row in ("adapted", "calibrated") else {}
+        adapt = {"source": sets, "target": {"test": dataset(f"{shift}_test"), "train": dataset(shift), **footage}}
+    options = {"blind": {"adapter": "blind"}, "calibrated": {"recipe": "calibrate"}}.get(row, {"scenario": row})
+    text = CONFIG.format(
+        adapt=adapt | options | {"train_baseline": False}, seed=seed, folder=str(folder), **network(root, shift)
+    )
+    if row != "baseline":
+        run(root, shift, "baseline", seed)
+        text += f"load_from = {str(root / shift / f'baseline_{seed}' / FINAL_WEIGHTS)!r}\n"
+    if shift == "stare" and row in ("baseline", "blind"):  # the same training as for CHASE
+        copy_training(root / f"chase/{row}_{seed}", folder)
+    (config := root / "config.py").write_text(text)
+    subprocess.run([sys.executable, "-m", "pixel_adapt", "train-seg", config, "--resume"], check=True)
+    return read_record(folder)
 
 
-def main(data: str, output: str, seeds: str = "0,1,2", *shifts: str) -> None:
-    root = Path(output).absolute()
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--rows", nargs="+", default=ROWS, choices=ROWS)
+    parser.add_argument("--shifts", nargs="+", default=SHIFTS, choices=SHIFTS)
+    parser.add_argument("--seeds", nargs="+", default=[0, 1, 2], type=int)
+    args = parser.parse_args()
+    root = args.output.absolute()
     if not (root / "data").exists():
-        save_torch(root / "resnet18.pth", load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")))
         with atomic_path(root / "data") as folder:
-            for name, files in pairs(Path(data)).items():
+            for name, files in pairs(args.data).items():
                 write_set(folder / name, files)
-    lines = [f"| Target | {' | '.join(ROWS)} |", "|---" * (1 + len(ROWS)) + "|"]
-    for shift in shifts or SHIFTS:
-        cells = (", ".join(f"{run(root, shift, row, int(seed)):.1f}" for seed in seeds.split(",")) for row in ROWS)
-        lines.append(f"| {shift} | {' | '.join(cells)} |")
+    lines = ["| Target | Row | Seed | mIoU | Vessel IoU | Forecast of mIoU | Clean mIoU |", "|---" * 7 + "|"]
+    for shift, seed, row in product(args.shifts, args.seeds, args.rows):
+        record = run(root, shift, row, seed)
+        scores, clean = record.metrics["target"], record.metrics["clean"]["mIoU"]
+        values = (
+            scores["mIoU"],
+            scores["classes"].get("vessel", {}).get("IoU"),
+            (record.forecast or {}).get("adapted"),
+            clean,
+        )
+        lines.append(
+            f"| {shift} | {row} | {seed} | {' | '.join('' if one is None else f'{one:.1f}' for one in values)} |"
+        )
     print("\n".join(lines))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

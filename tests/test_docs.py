@@ -103,6 +103,9 @@ def test_your_camera_runs_from_its_folders_to_predictions(project):
     train_net.main(["--config-file", "mine.yaml", "SOLVER.MAX_ITER", "1", "INPUT.MIN_SIZE_TRAIN", "64"])
     assert Path("output/mine/run.json").exists()
 
+    assert "There is no forecast" in run(*commands("calibration"))
+    assert "before and after" in Path("calibrated/report.html").read_text()
+
 
 def test_your_skies_runs_from_its_folder_to_cloud_cover(project):
     shutil.copy(ROOT / "configs/own/clouds.py", ".")
@@ -125,6 +128,12 @@ def example(page, heading, **names):
 def test_the_python_example_gives_a_window_of_the_whole(project):
     names = example("adapters", "Adapters", np=np, image=render_street(0, 640, 1024)[0])
     assert np.array_equal(names["crop"], names["adapted"][100:612, 300:812])
+
+
+def test_the_calibration_example_changes_the_model(project):
+    before = (model := torch.nn.Conv2d(3, 2, 3)).weight.clone()
+    example("calibration", "In your own code", model=model, torch=torch, pixel_adapt=pixel_adapt)
+    assert not torch.equal(model.weight, before)
 
 
 def test_a_stock_yacs_trainer_trains_through_the_adapter(project):

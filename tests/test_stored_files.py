@@ -16,7 +16,10 @@ RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 def test_a_releases_adapter_and_record_open_whole(folder, scene):
     stored = json.loads((folder / "run.json").read_bytes())
-    assert {"format": stored["format"]} | vars(read_record(folder)) == stored
+    assert {"format": stored["format"]} | vars(read_record(folder)) == {
+        "forecast": None,
+        "forecast_note": None,
+    } | stored
     adapter = load(folder / "adapter.safetensors")
     assert adapter.summary() == stored["adapter"]
     assert adapter(scene, 0).std() < scene.std()

@@ -320,3 +320,45 @@ def test_the_gap_that_a_fit_leaves_gets_blind_augmentation(train, monkeypatch, r
     assert getattr(trained_through, "weights", None) == shares
     assert (load("blind").describe() in trained_through.describe()) == bool(shares)
     assert record("out")["adapter"]["description"] == "blur σ 1 px"
+
+
+def test_the_sample_run_is_calibrated_first_and_forecasts_its_scores(story):
+    run = record(story[0])
+    assert "Calibration changed" in story[1] and "This camera should cost your model" in story[1]
+    for name, metrics in (("baseline", "baseline_metrics"), ("adapted", "metrics")):
+        assert run["forecast"][name] == pytest.approx(run[metrics]["target"]["AP"], abs=4)
+    assert set(run["forecast"]["part_costs"]) == {"lens", "noise", "codec"}
+
+
+def test_calibrate_goes_from_unlabelled_folders_to_a_model_a_forecast_and_a_report(story, tmp_path, save, save_video):
+    camera = load("exposure:-3")
+    for seed in range(12):
+        save(tmp_path / f"clean/{seed}.png", render_street(seed, 256, 512)[0])
+    save_video(tmp_path / "dark.mkv", [camera(render_street(50 + seed, 256, 512)[0]) for seed in range(12)], g="1")
+    (tmp_path / "mine.yaml").write_text(
+        "_BASE_: sample_mask_rcnn.yaml\n"
+        "ADAPT: {SOURCE: {TRAIN: {IMAGES: gone, LABELS: gone.json}}, TARGET: {DISTORTION: ''}, SAMPLE: {VAL: 25}}"
+    )
+    command = [sys.executable, "-m", "pixel_adapt", "calibrate", "--config=mine.yaml", "--source=clean", "--output=out"]
+    command += [f"--weights={story[0]}/baseline.pth", "--target=dark.mkv", "--adapter=exposure:-3", "--camera-only"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    run, page = record(tmp_path / "out"), (tmp_path / "out/report.html").read_text()
+    forecast = run["forecast"]
+    assert forecast["baseline_clean"] == pytest.approx(record(story[0])["baseline_metrics"]["clean"]["AP"], abs=0.1)
+    assert forecast["adapted"] > (forecast["baseline"] + forecast["baseline_clean"]) / 2 > forecast["baseline"] + 1
+    assert forecast["adapted_clean"] < forecast["adapted"]
+    assert page.index("Forecast, not a measurement") < page.index("before and after") < page.index("Clean test images")
+    before, after = (torch.load(tmp_path / "out" / name)["model"] for name in ("baseline.pth", "model_final.pth"))
+    changed = {key.partition(".")[0] for key in before if not torch.equal(before[key], after[key])}
+    assert set(before) == set(after) and changed == {"backbone"}
+
+
+def test_a_wrong_adapter_gets_no_forecast(story, train, capsys):
+    weights = f"MODEL.WEIGHTS {story[0]}/baseline.pth ADAPT.CLEAN.MAX_ITER 0"
+    train(f"{weights} ADAPT.RECIPE calibrate ADAPT.ADAPTER exposure:-3 ADAPT.SAMPLE.VAL 12", "adapted")
+    assert record("out")["forecast"] is None and "reacts differently" in record("out")["forecast_note"]
+    assert "should cost" not in capsys.readouterr().out
+
+
+def test_unlabelled_source_images_cannot_be_trained_on(refusal):
+    assert "serves only ADAPT.RECIPE calibrate" in refusal("ADAPT.SOURCE.IMAGES sample:train", "adapted")

@@ -216,3 +216,30 @@ def test_a_video_is_a_target_and_a_list_of_adapters_is_a_mixture(train, save_vid
     assert "H.264" in record("out")["adapter"]["description"]
     train("adapt.adapter=[blur:1,noise:5] work_dir=both")
     assert record("both")["adapter"]["fingerprint"] == load("blur:1|noise:5").fingerprint()
+
+
+def test_calibrate_needs_only_a_model_and_a_test_pipeline(story, tmp_path, save):
+    distortion = record(story[0])["data"]["tests"]["target"]["distortion"]
+    for seed in range(12):
+        save(tmp_path / f"clean/{seed}.png", render_sky(seed, 192, 192)[0])
+    cfg = load_config("adapted_clouds.py").to_dict()
+    adapt = {"source": {"test": cfg["adapt"]["source"]["test"] | {"count": 30}}}
+    (tmp_path / "mine.py").write_text(f"model = {cfg['model']}\ntest_pipeline = {cfg['test_pipeline']}\n{adapt = }")
+    command = [sys.executable, "-m", "pixel_adapt", "calibrate", "--config=mine.py", "--source=clean", "--output=out"]
+    subprocess.run(
+        [*command, f"--weights={story[0]}/baseline.pth", f"--adapter={distortion}"], cwd=tmp_path, check=True
+    )
+    run = record(tmp_path / "out")
+    measured = record(story[0])["baseline_metrics"]["target"]["mIoU"]
+    assert run["forecast"]["baseline"] == pytest.approx(measured, abs=0.1)
+    assert run["forecast"]["adapted"] > measured + 10 and "takes the adapter for the camera" in run["forecast_note"]
+    assert run["data"]["classes"] == ["sky", "cloud"] and (tmp_path / "out/report.html").exists()
+
+
+def test_the_default_recipe_starts_from_the_calibrated_model(story, train):
+    train(f"load_from={story[0]}/baseline.pth adapt.adapter=gamma:2 optim_wrapper.optimizer.lr=0")
+    clean, calibrated, final = (
+        torch.load(path)["state_dict"]["backbone.encoder.0.0.convs.0.conv.weight"]
+        for path in (story[0] / "baseline.pth", "out/calibrated.pth", "out/model_final.pth")
+    )
+    assert torch.allclose(final, calibrated) and not torch.allclose(final, clean)
