@@ -17,6 +17,7 @@ from field_cameras import CAMERAS
 from PIL import Image
 
 from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
+from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.images import write_png
@@ -26,7 +27,6 @@ SPECS = {"C": "camera:C", "F": "camera:F", "heif": "heif:47"}
 NAMES = (*SPECS, "night", "fog", "motion", "cctv")
 FOLDS = ("fold1", "fold2", "fold3")
 ORACLE_DRAWS = 6  # of each training image, which is about as often as the oracle sees it
-# The recipe's iterations are slower, so it gets fewer in the same time.
 QUICK = {"SOLVER.AMP.ENABLED": True, "DATALOADER.NUM_WORKERS": 0}
 # The backbone and the pyramid of base_mask_rcnn.yaml, under the narrow heads
 RESNET50 = {
@@ -38,9 +38,12 @@ RESNET50 = {
     "ADAPT.CLEAN.BASE_LR": 0.0002,
     "SOLVER.BASE_LR": 0.0001,
 }
-ROWS = {
+RECIPE = {"SOLVER.MAX_ITER": 275}  # with the calibration, as long as the oracle's 300
+ROWS: dict[str, dict[str, object]] = {
     "oracle": {"ADAPT.SCENARIO": "oracle"},
-    "blind": {"ADAPT.ADAPTER": "blind", "SOLVER.MAX_ITER": 210},
+    "calibrated": {"ADAPT.RECIPE": "calibrate"},
+    "adapted": RECIPE,
+    "blind": {"ADAPT.ADAPTER": "blind", **RECIPE},
 }
 
 
@@ -96,6 +99,28 @@ def run(root: Path, row: str, fold: str, camera: str, shared: dict[str, object])
     train(root, fold, folder, shared | start | target(root, fold, camera, row) | ROWS[row])
 
 
+def print_table(root: Path) -> None:
+    """Over the cells that have an oracle, for the rows that have them all. Intervals are paired, over test images."""
+    if not (cells := sorted(path.parent.relative_to(root / "oracle") for path in root.glob("oracle/*/*/run.json"))):
+        return
+    rows = [path.name for path in sorted(root.iterdir()) if all((path / cell / "run.json").exists() for cell in cells)]
+    scores = {"baseline": [read_record(root / "oracle" / cell).baseline_metrics for cell in cells]}
+    scores |= {row: [read_record(root / row / cell).metrics for cell in cells] for row in rows}
+    means = {
+        row: np.mean([[one["target"]["AP"], *one["target"]["resampled"]] for one in scores[row]], 0) for row in scores
+    }
+    print("| Row |", *(f"{cell} |" for cell in cells), "Mean | Over the oracle | Gap closed | Clean |")
+    for row, own in scores.items():
+        closed = (means[row] - means["baseline"]) / (means["oracle"] - means["baseline"])
+        figures = [f"{one['target']['AP']:.1f}" for one in own] + [f"{means[row][0]:.1f}"]
+        for values, form in (
+            (means[row] - means["oracle"], "{:+.1f} ({:+.1f} to {:+.1f})"),
+            (closed, "{:.0%} ({:.0%} to {:.0%})"),
+        ):
+            figures.append(form.format(values[0], *np.quantile(values[1:], [0.025, 0.975])))
+        print(f"| {row} | {' | '.join(figures)} | {np.mean([one['clean']['AP'] for one in own]):.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("original", type=Path)
@@ -114,6 +139,7 @@ def main() -> None:
         for row in args.rows:
             for camera in args.cameras:
                 run(root, row, fold, camera, shared)
+    print_table(root)
 
 
 if __name__ == "__main__":

@@ -38,10 +38,12 @@ def add_adapt_config(cfg: CfgNode) -> None:
             "SETTINGS": (),
             "MINUTES": 0.0,
             "DEVICE": "auto",
+            "IMPORTS": (),
             "DATA_ROOT": "",
             "MASK_CLASS": "object",
             "SOURCE": images() | {"TRAIN": images(LABELS=""), "TEST": images(LABELS=""), "SPARE": images()},
-            "TARGET": images(DISTORTION="", MASK="") | {"TRAIN": images(LABELS=""), "TEST": images(LABELS="")},
+            "TARGET": images(DISTORTION="", MASK="")
+            | {name: images(LABELS="") for name in ("TRAIN", "TEST", "FEW_SHOT")},
             "SAMPLE": {"HEIGHT": 256, "WIDTH": 512, "TRAIN": 400, "VAL": 60, "TEST": 40},
             "CLEAN": {"MAX_ITER": 0, "BASE_LR": 0.001, "STEPS": ()},
             "OPTIMIZER": "SGD",

@@ -15,13 +15,14 @@ KEYS = ConfigKeys(
         *(f"ADAPT.{key}" for key in ("DEVICE", "PREVIEW_PERIOD", "SCENARIO", "RECIPE", "ADAPTER", "METHOD", "PRESET")),
         *(
             f"ADAPT.{key}"
-            for key in ("KEEP_CLEAN", "SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")
+            for key in ("IMPORTS", "KEEP_CLEAN", "SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")
         ),
     ),
     # Not TEST.PRECISE_BN, which changes the weights.
     testing=(
         *(f"TEST.{key}" for key in ("AUG.", "DETECTIONS_PER_IMAGE", "EXPECTED_RESULTS", "KEYPOINT_OKS_SIGMAS")),
         *("INPUT.MIN_SIZE_TEST", "INPUT.MAX_SIZE_TEST", "MODEL.ROI_HEADS.SCORE_THRESH_TEST"),
+        "MODEL.RETINANET.SCORE_THRESH_TEST",
     ),
     schedule=("SOLVER.STEPS",),
 )

@@ -22,6 +22,7 @@ def _is_cosine(scheduler: str) -> bool:
 
 
 _LABELED_SETS = [f"ADAPT.{side}.{split}" for side in ("SOURCE", "TARGET") for split in ("TRAIN", "TEST")]
+_LABELED_SETS += ["ADAPT.TARGET.FEW_SHOT"]
 _CONFLICTS = (
     Conflict("DATASETS.TRAIN", "ADAPT.SOURCE.TRAIN.IMAGES", bool),
     Conflict("DATASETS.TEST", "ADAPT.SOURCE.TRAIN.IMAGES", bool),

@@ -28,6 +28,8 @@ class PreviewHook(HookBase):
             if isinstance(masks, PolygonMasks):
                 masks = BitMasks.from_polygon_masks(masks, *pixels.shape[:2])
             labels = np.zeros(pixels.shape[:2], np.uint16)
+            for number, box in enumerate([] if masks else sample["instances"].gt_boxes.tensor.int().tolist(), 1):
+                labels[box[1] : box[3], box[0] : box[2]] = number
             for number, mask in enumerate(masks.tensor.numpy() if masks else [], 1):
                 labels[mask] = number
             save_preview(self._folder, self.trainer.iter, index, pixels, labels)

@@ -8,7 +8,6 @@ from detectron2.data import build_detection_train_loader
 
 from d2_adapt.mappers import build_mapper
 from d2_adapt.scenario import checked_scenario
-from pixel_adapt.experiments.runs.recipe import PLAIN
 
 Batch = list[dict[str, Any]]
 
@@ -18,9 +17,9 @@ class TrainLoader:
 
     def __init__(self, cfg: CfgNode) -> None:
         self.latest: Batch = []
-        recipe, mapper = checked_scenario(cfg).recipe, build_mapper(cfg, is_train=True)
-        if recipe != PLAIN:
-            mapper.clean_share, mapper.gives_clean_image = recipe.clean_share, recipe.distillation
+        mapper = build_mapper(cfg, is_train=True)
+        if share := checked_scenario(cfg).recipe.clean_share:
+            mapper.clean_share = share
         self._loader: Iterable[Batch] = build_detection_train_loader(cfg, mapper=mapper)
 
     def __iter__(self) -> Iterator[Batch]:

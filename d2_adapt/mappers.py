@@ -15,6 +15,7 @@ from detectron2.utils.file_io import PathManager
 
 from d2_adapt.augmentation import is_bgr
 from d2_adapt.box_masks import transform_masks
+from d2_adapt.config import with_values
 from d2_adapt.cropping import draw_up_to_crop
 from d2_adapt.mapper_registry import MAPPER_REGISTRY, has_own_call, mapper_class
 from d2_adapt.scenario import training_spec
@@ -24,7 +25,7 @@ from pixel_adapt.io.images import read_image
 from pixel_adapt.io.masks import read_mask
 from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 
-CLEAN_IMAGE = "clean_image"
+FROM_TARGET = "from_target"  # marks a record that the camera took, and that needs no adapter
 
 
 def build_mapper(cfg: CfgNode, is_train: bool) -> DatasetMapper:
@@ -57,8 +58,6 @@ class _AdaptMapper(DatasetMapper):
 
     clean_share = 0.0
     """Of the images that skip the adapter."""
-    gives_clean_image = False
-    """Whether each sample also has the image without the adapter, under the same geometry."""
 
     @configurable
     def __init__(self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", **kwargs: Any) -> None:
@@ -75,15 +74,14 @@ class _AdaptMapper(DatasetMapper):
         detection_utils.check_image_size(sample, rgb)
         seed = self.seed(sample["file_name"])
         steps, kept = draw_up_to_crop(self.augmentations.augs, rgb.shape)
-        adapted = rgb if stays_clean(self.clean_share) else self.adapter(rgb, seed, kept, str(path))
+        skips = sample.get(FROM_TARGET) or stays_clean(self.clean_share)
+        adapted = rgb if skips else self.adapter(rgb, seed, kept, str(path))
         view = T.AugInput(self._in_format(adapted))
         if "sem_seg_file_name" in sample:
             view.sem_seg = read_mask(_local(sample.pop("sem_seg_file_name")))[0].astype(np.uint8)
         geometry = T.AugmentationList(steps)(view)
         shape = view.image.shape[:2]
         sample["image"] = _as_tensor(view.image)
-        if self.gives_clean_image:
-            sample[CLEAN_IMAGE] = _as_tensor(geometry.apply_image(self._in_format(rgb)))
         if view.sem_seg is not None:
             sample["sem_seg"] = torch.from_numpy(view.sem_seg.astype(np.int64))
         if self.proposal_topk is not None:
@@ -177,6 +175,8 @@ class AdaptTestMapper(_AdaptMapper):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, is_train: bool = False) -> dict[str, Any]:
+        # For keypoints, the stock mapper looks up the training set, which a stored run no longer has.
+        cfg = cfg if is_train else with_values(cfg, {"MODEL.KEYPOINT_ON": False})
         return super().from_config(cfg, is_train) | {"adapter": cfg.ADAPT.TARGET.DISTORTION or "identity"}
 
     def seed(self, file_name: str) -> int:

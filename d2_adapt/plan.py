@@ -1,21 +1,25 @@
 """From a config to its data and its adapter."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from detectron2.config import CfgNode, get_cfg
 
-from d2_adapt.config import FROM_THE_DATA, with_values
+from d2_adapt.config import FROM_THE_DATA, default_config, with_values
 from d2_adapt.conflicts import find_conflicts
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.from_config import image_paths, labeled_dataset
+from d2_adapt.datasets.keypoints import check_keypoints
 from d2_adapt.datasets.registered import registered_dataset
+from d2_adapt.mappers import FROM_TARGET
 from d2_adapt.scenario import checked_scenario
+from d2_adapt.tasks import head_section
 from d2_adapt.unlabeled_source import unlabeled_dataset
 from d2_adapt.unused_labels import say_unused_in_scoring, say_unused_in_training
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.fit_once import fit_once
 from pixel_adapt.experiments.runs.folder import flatten
-from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX, Plan, target_footage, test_sets
+from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX, Plan, few_shot_repeats, target_footage, test_sets
 from pixel_adapt.io.settings import parse_assignments
 from pixel_adapt.runtime import console
 
@@ -74,21 +78,26 @@ def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     unlabeled_key = "" if is_labeled else _unlabeled_source(cfg)
     source = None if unlabeled_key else _training_set(cfg)
     train = labeled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
+    few = labeled_dataset(cfg, "ADAPT.TARGET.FEW_SHOT") if scenario.name == "adapted" else None
     real, clean = labeled_dataset(cfg, "ADAPT.TARGET.TEST"), labeled_dataset(cfg, "ADAPT.SOURCE.TEST")
     # A base config's DATASETS.TEST does not go with a training set that ADAPT names.
     if not clean and not cfg.ADAPT.SOURCE.TRAIN.IMAGES:
-        clean = registered_dataset(cfg.DATASETS.TEST)
-    for dataset in filter(None, (source, train)):
+        clean = registered_dataset(cfg.DATASETS.TEST, cfg.MODEL.MASK_ON)
+    for dataset in filter(None, (source, train, few)):
         say_unused_in_training(cfg, dataset)
     source = source or unlabeled_dataset(cfg, unlabeled_key, list(filter(None, (clean, real))))
-    train, real, clean = (dataset and dataset.with_classes(source.classes) for dataset in (train, real, clean))
+    train, few, real, clean = (one and one.with_classes(source.classes) for one in (train, few, real, clean))
+    for dataset in filter(None, (source, train, few, real, clean)) if cfg.MODEL.KEYPOINT_ON else ():
+        check_keypoints(cfg, dataset)
     for dataset in filter(None, (real, clean)):
         say_unused_in_scoring(cfg, dataset)
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit, few)
 
 
 def _training_set(cfg: CfgNode) -> Dataset:
-    if source := labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN):
+    if source := labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(
+        cfg.DATASETS.TRAIN, cfg.MODEL.MASK_ON
+    ):
         return source
     raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
 
@@ -103,15 +112,17 @@ def _unlabeled_source(cfg: CfgNode) -> str:
 
 def data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> dict[str, object]:
     """The class count and the mask format that the training data needs."""
-    has_bitmasks = any(isinstance(item["segmentation"], dict) for item in plan.source.objects + plan.train.objects)
+    objects = (item for one in (plan.source, plan.train, plan.few_shot) if one for item in one.objects)
+    has_bitmasks = any(isinstance(item.get("segmentation"), dict) for item in objects)
     mask_format = "bitmask" if has_bitmasks or cfg.INPUT.MASK_FORMAT == "bitmask" else "polygon"
-    return {"MODEL.ROI_HEADS.NUM_CLASSES": len(plan.source.classes), "INPUT.MASK_FORMAT": mask_format}
+    counts = {f"{section}.NUM_CLASSES": len(plan.source.classes) for section in ("MODEL.ROI_HEADS", head_section(cfg))}
+    return {**counts, "INPUT.MASK_FORMAT": mask_format}
 
 
 def check_data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> None:
     given = flatten(cfg)
     for key, needed in data_settings(cfg, plan).items():
-        if given[key] not in (needed, FROM_THE_DATA[key]):
+        if given[key] not in (needed, flatten(default_config())[key]):
             raise InputError(
                 f"{key} is {given[key]}, but the labels of {plan.train.location} need {needed}. Set that, or remove it."
             )
@@ -120,10 +131,17 @@ def check_data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> None:
 def with_datasets(cfg: CfgNode, plan: Plan[Dataset]) -> CfgNode:
     """The config with dataset names, class count and mask format filled in."""
     names = {
-        "DATASETS.TRAIN": (plan.train.register(),),
+        "DATASETS.TRAIN": (_with_few_shot(plan).register(),),
         "DATASETS.TEST": tuple(test.dataset.register() for test in plan.tests.values())[:1],
     }
     return with_values(cfg, names | data_settings(cfg, plan))
+
+
+def _with_few_shot(plan: Plan[Dataset]) -> Dataset:
+    if not plan.few_shot:
+        return plan.train
+    few = [record | {FROM_TARGET: True} for record in plan.few_shot.records]
+    return replace(plan.train, records=plan.train.records + few * few_shot_repeats(len(plan.train.records), len(few)))
 
 
 def fit_adapter(cfg: CfgNode, plan: Plan[Dataset]) -> Path:

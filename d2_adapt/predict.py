@@ -1,5 +1,6 @@
 """Masks and overlays for new images: the Detectron2 side of `pixel-adapt predict`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.structures import Instances
 
+from d2_adapt.coco_results import RESULTS_NAME, CocoResults
 from d2_adapt.config import with_values
 from d2_adapt.config_loading import load_config
 from d2_adapt.mappers import build_mapper
+from d2_adapt.tasks import head_section
 from d2_adapt.weights import load_model
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.host_log import log_to_file
-from pixel_adapt.experiments.runs.prediction import Prediction, building, predict_command
+from pixel_adapt.experiments.runs.prediction import MASKS, Prediction, PredictOptions, Sample, building, predict_command
 from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.experiments.runs.stored import file_inside
 from pixel_adapt.io.atomic import write_json
@@ -27,41 +30,44 @@ from pixel_adapt.io.yaml_files import parse_yaml
 from pixel_adapt.runtime import console
 
 CONFIG_NAME = "config.yaml"
-MIN_SCORE = 0.5
 _JSON_STARTS = ("[]\n", '[\n  {\n    "id": 1,\n    "class": ')
 
 
-def predict(run_dir: Path, source: Path, output: Path) -> None:
-    """Segment images with a finished run's model and its baseline.
+def predict(run_dir: Path, source: Path, output: Path, options: PredictOptions | None = None) -> None:
+    """Detect objects with a finished run's model and its baseline.
 
     Args:
         run_dir: The run's folder. It is read as data.
-        source: An image, or a folder of them.
-        output: Gets `masks/`, `baseline_masks/` and `overlays/`.
+        source: An image, a folder of them, or a video.
+        output: Gets `masks/`, `baseline_masks/`, `overlays/` and `results.json`.
+        options: The lowest score, which files to read, and whether to draw.
 
     Raises:
         InputError: If the run is damaged, an output would replace another file, or an image cannot be read.
     """
-    record, cfg = read_record(run_dir), _stored_config(run_dir)
+    record, cfg, options = read_record(run_dir), _stored_config(run_dir), options or PredictOptions()
     # New images already come from the target, so no distortion applies.
-    cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", "MODEL.ROI_HEADS.SCORE_THRESH_TEST": MIN_SCORE})
+    cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", f"{head_section(cfg)}.SCORE_THRESH_TEST": options.min_score})
     with building(run_dir):
         mapper = build_mapper(cfg, is_train=False)
-    prediction = Prediction(run_dir, record, source, output)
-    masks = [output / folder / name for folder in prediction.weights for name in prediction.batch.names.values()]
-    refuse_foreign_files([mask.with_suffix(".json") for mask in masks if _has_foreign_json(mask)])
+    prediction, classes = Prediction(run_dir, record, source, output, options), record.data["classes"]
+    refuse_foreign_files([mask.with_suffix(".json") for mask in prediction.masks if _has_foreign_json(mask)])
+    results = CocoResults(output / RESULTS_NAME, record.data.get("category_ids") or range(len(classes)))
 
-    def prepare(path: Path, image: np.ndarray) -> dict[str, Any]:
-        return mapper({"file_name": str(path)})
-
-    def segment(model: Any, sample: dict[str, Any], image: np.ndarray, mask_path: Path, stamp: str) -> np.ndarray:
-        ids, objects = _id_map(model([sample])[0]["instances"].to("cpu"), record.data["classes"])
+    def segment(model: Any, sample: Sample, mask_path: Path, stamp: str) -> Callable[[], np.ndarray]:
+        found = model([sample.inputs])[0]["instances"].to("cpu")
+        ids, objects = _id_map(found, classes)
         write_png(mask_path, ids, stamp)
         write_json(mask_path.with_suffix(".json"), objects)
-        return _draw(image, ids, objects)
+        if output / MASKS in mask_path.parents:
+            results.add(sample.name, found)
+        return lambda: _draw(sample.image, ids, objects)
 
-    with torch.no_grad():
-        prediction.run(lambda weights: load_model(cfg, weights).eval(), prepare, segment)
+    try:
+        with torch.no_grad():
+            prediction.run(lambda file: load_model(cfg, file).eval(), lambda path: mapper({"file_name": path}), segment)
+    finally:
+        results.save()
 
 
 def _stored_config(run_dir: Path) -> CfgNode:
@@ -79,25 +85,33 @@ def _has_foreign_json(mask: Path) -> bool:
 
 
 def _id_map(found: Instances, classes: list[str]) -> tuple[np.ndarray, list[dict[str, Any]]]:
-    """A uint16 image of instance numbers, where the surer one wins an overlap, and what each number is."""
+    """A uint16 image of instance numbers, where the surer one wins an overlap, and what each number is.
+
+    A model without masks fills its boxes.
+    """
     ids, objects = np.zeros(found.image_size, np.uint16), list[dict[str, Any]]()
-    for index in found.scores.argsort(descending=True).tolist():
-        if (free := found.pred_masks[index].numpy() & (ids == 0)).any():
-            ids[free] = len(objects) + 1
-            objects.append(
-                {
-                    "id": len(objects) + 1,
-                    "class": classes[found.pred_classes[index]],
-                    "score": round(float(found.scores[index]), 4),
-                    "box": [round(value, 1) for value in found.pred_boxes.tensor[index].tolist()],
-                }
-            )
+    for number, index in enumerate(found.scores.argsort(descending=True).tolist(), 1):
+        box = found.pred_boxes.tensor[index].tolist()
+        left, top, right, bottom = map(round, box)
+        area = found.pred_masks[index].numpy() if found.has("pred_masks") else np.s_[top:bottom, left:right]
+        ids[area] = np.where(ids[area], ids[area], number)
+        item = {
+            "id": number,
+            "class": classes[found.pred_classes[index]],
+            "score": round(float(found.scores[index]), 4),
+        }
+        item["box"] = [round(value, 1) for value in box]
+        if found.has("pred_keypoints"):
+            item["keypoints"] = found.pred_keypoints[index].double().numpy().round(2).tolist()
+        objects.append(item)
     return ids, objects
 
 
 def _draw(image: np.ndarray, ids: np.ndarray, objects: list[dict[str, Any]]) -> np.ndarray:
     picture, scale = overlay(image, ids), max(0.35, max(ids.shape) / 2500)
     for item in objects:
+        for x, y, _ in item.get("keypoints", ()):
+            cv2.circle(picture, (int(x), int(y)), 1 + int(4 * scale), (255, 255, 255), -1)
         corner = (int(item["box"][0]), max(int(item["box"][1]) - 2, int(25 * scale)))
         for color, thickness in (((0, 0, 0), 2 + int(3 * scale)), ((255, 255, 255), 1 + int(scale))):
             text = f"{item['class']} {item['score']:.2f}"

@@ -13,6 +13,7 @@ from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import RunRecordHook
+from d2_adapt.inference_config import INFERENCE_NAME, inference_config
 from d2_adapt.network import as_network
 from d2_adapt.plan import check_data_settings, data_settings, fit_adapter, make_plan, with_adapter, with_datasets
 from d2_adapt.predict import CONFIG_NAME, predict
@@ -21,7 +22,7 @@ from d2_adapt.trainer import AdaptTrainer, find_resume_point
 from d2_adapt.weights import find_weights, load_model, save_weights
 from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS, last_checkpoint, stored_settings
 from pixel_adapt.experiments.runs.plan import TestSet
-from pixel_adapt.experiments.runs.record import Scores
+from pixel_adapt.experiments.runs.record import RunRecord, Scores
 from pixel_adapt.experiments.runs.run import Run
 from pixel_adapt.io.atomic import write_text
 from pixel_adapt.models.network import Network
@@ -42,9 +43,7 @@ class DetectronRun(Run):
         # A random seed is drawn once for a folder, so that the recorded one repeats the whole run.
         seed = cfg.SEED if cfg.SEED >= 0 else (stored_settings(folder) or {}).get("SEED", -1)
         self.set_up(checked_scenario(cfg), plan, folder, seed if seed >= 0 else None)
-        if self.scenario.name == "adapted" and self.scenario.recipe_name != cfg.ADAPT.RECIPE:
-            console.say(f"{cfg.ADAPT.TRAIN_MAPPER} has a __call__ of its own, so the recipe is plain.")
-        used = {"OUTPUT_DIR": str(self.folder), "SEED": self.seed, "ADAPT.RECIPE": self.scenario.recipe_name}
+        used = {"OUTPUT_DIR": str(self.folder), "SEED": self.seed}
         self.given_cfg = with_values(cfg, used | data_settings(cfg, plan))
         self.cfg = with_datasets(self.given_cfg, self.plan)
 
@@ -63,6 +62,12 @@ class DetectronRun(Run):
     def score(self, weights: Path, tests: Mapping[str, TestSet[Any]], title: str) -> dict[str, Scores]:
         return score_model(self.cfg, load_model(self.cfg, weights), tests, title)
 
+    def record(self, scenario: str, weights: Path, baseline: Path | None) -> RunRecord:
+        record, sets = super().record(scenario, weights, baseline), [test.dataset for test in self.plan.tests.values()]
+        ids = next(filter(None, (one.category_ids for one in (self.plan.source, *sets))), None)
+        record.data["category_ids"] = ids and list(ids)
+        return record
+
     def network(self, weights: Path) -> Network:
         return as_network(self.cfg, load_model(self.cfg, weights))
 
@@ -78,6 +83,7 @@ class DetectronRun(Run):
                 save_weights(load_model(self.cfg, trained), clean)
         if self.is_main:
             write_text(self.folder / CONFIG_NAME, self.given_cfg.dump())
+            write_text(self.folder / INFERENCE_NAME, inference_config(self.given_cfg, final))
         comm.synchronize()
         start = self.calibrated(clean)
         if not self.scenario.recipe.fine_tuning:
@@ -94,7 +100,7 @@ class DetectronRun(Run):
             finish()
             return
         cfg = with_values(self.cfg, {"MODEL.WEIGHTS": str(start)})
-        trainer = AdaptTrainer(cfg, "Fine-tuning", self.seed, self.plan.tests, clean)
+        trainer = AdaptTrainer(cfg, "Fine-tuning", self.seed, self.plan.tests)
         console.say(f"Fine-tuning for {trainer.max_iter} iterations")
         trainer.register_hooks([RunRecordHook(finish)])
         trainer.train()

@@ -1,12 +1,8 @@
 """The scenario that a config describes."""
 
-from dataclasses import replace
-
 from detectron2.config import CfgNode
 
-from d2_adapt.mapper_registry import has_own_call, mapper_class
 from pixel_adapt.errors import InputError
-from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.scenario import Scenario
 
 
@@ -26,9 +22,7 @@ def checked_scenario(cfg: CfgNode) -> Scenario:
         keeps_clean=adapt.KEEP_CLEAN,
     )
     scenario.check()
-    # A mapper that does more to its image would not do it to the clean one, which distillation needs.
-    is_plain = scenario.recipe.distillation and has_own_call(mapper_class(adapt.TRAIN_MAPPER))
-    return replace(scenario, recipe_name=PLAIN.name) if is_plain else scenario
+    return scenario
 
 
 def training_spec(cfg: CfgNode) -> str:

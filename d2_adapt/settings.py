@@ -31,9 +31,13 @@ def check_settings(cfg: CfgNode) -> None:
     """The checks that need no file but an adapter's."""
     checked_scenario(cfg)
     is_bgr(cfg.INPUT.FORMAT)
+    mapper_class(cfg.ADAPT.TRAIN_MAPPER)
     mapper_class(cfg.ADAPT.TEST_MAPPER)
-    if not cfg.MODEL.MASK_ON:
-        raise InputError("This tool trains and scores instance masks. Set MODEL.MASK_ON True.")
+    if (family := cfg.MODEL.META_ARCHITECTURE) in ("PanopticFPN", "SemanticSegmentor", "ProposalNetwork"):
+        raise InputError(
+            f"This tool scores objects' boxes, masks and keypoints, and has no metric for a {family}. "
+            "`pixel_adapt.calibrate` and `d2_adapt.AdaptTrainMapper` work with it in your own script."
+        )
     # Before that, torchvision's NMS and RoIAlign take no bfloat16.
     if cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu" and torch.__version__ < "2.2":
         raise InputError("SOLVER.AMP.ENABLED on a CPU needs PyTorch 2.2 or later. Set it to False.")

@@ -1,6 +1,8 @@
 """The command behind `tools/train_net.py` and `pixel-adapt train-net`."""
 
 import argparse
+import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +17,7 @@ from d2_adapt.settings import check_settings
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.reports.of_run import report_calibration
 from pixel_adapt.experiments.runs.host_log import log_to_file
+from pixel_adapt.experiments.runs.prediction import import_modules
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import join_torchrun
 
@@ -23,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args = _parser().parse_intermixed_args(arguments)
     with console.command(), log_to_file(None):
         cfg = load_config(args.config_file, args.pairs)
+        import_own_modules(cfg.ADAPT.IMPORTS)
         check_settings(cfg)
         if args.num_gpus * args.num_machines > 1 and args.num_gpus > torch.cuda.device_count():
             raise InputError(f"--num-gpus is {args.num_gpus}, but PyTorch finds {torch.cuda.device_count()}. Lower it.")
@@ -34,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
     with console.command(), log_to_file(None):
+        import_own_modules(cfg.ADAPT.IMPORTS)
         console.set_visible(comm.is_main_process())
         if cfg.SOLVER.IMS_PER_BATCH % comm.get_world_size() and not (cfg.SOLVER.REFERENCE_WORLD_SIZE or args.eval_only):
             raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {comm.get_world_size()} processes.")
@@ -41,6 +46,13 @@ def _run_rank(cfg: CfgNode, args: argparse.Namespace) -> None:
         result = DetectronRun.main(cfg, args.pairs[::2], args.resume, args.eval_only)
         DetectronRun.print_results(result)
         report_calibration(result)
+
+
+def import_own_modules(names: Sequence[str]) -> None:
+    """They register the user's datasets and models. Naming one makes the working folder importable."""
+    if names and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    import_modules(names, "ADAPT.IMPORTS")
 
 
 class _Once(argparse.Action):
@@ -56,7 +68,7 @@ class _Once(argparse.Action):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("train-net", description="Train or evaluate Mask R-CNN through an adapter.")
+    parser = argparse.ArgumentParser("train-net", description="Train or evaluate a detector through an adapter.")
     parser.register("action", None, _Once)
     parser.add_argument("--config-file", required=True, metavar="FILE", help="a path, or a shipped config's name")
     parser.add_argument("--resume", action="store_true", help="carry on in OUTPUT_DIR, also with a longer schedule")

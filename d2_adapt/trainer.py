@@ -16,13 +16,11 @@ from d2_adapt.augmentation import is_bgr
 from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.distillation import Distillation
 from d2_adapt.evaluation.scoring import score_model
 from d2_adapt.hooks import PreviewHook, ProgressHook
 from d2_adapt.loader import TrainLoader
 from d2_adapt.optimizer import build_optimizer, clip_gradients
 from d2_adapt.processes import ddp_on_any_device
-from d2_adapt.scenario import checked_scenario
 from d2_adapt.weights import Checkpointer
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.folder import resume_point
@@ -54,10 +52,7 @@ class AdaptTrainer(DefaultTrainer):
 
     checkpointer: Checkpointer
 
-    def __init__(
-        self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]], teacher: Path | None = None
-    ) -> None:
-        """`teacher` holds the clean model's weights for distillation, if MODEL.WEIGHTS does not."""
+    def __init__(self, cfg: CfgNode, title: str, seed: int, tests: Mapping[str, TestSet[Dataset]]) -> None:
         self._title, self._tests = title, tests
         checkpoint, done = find_resume_point(cfg)
         if checkpoint:
@@ -68,9 +63,6 @@ class AdaptTrainer(DefaultTrainer):
         self.scaler = _gradient_scaler(self._device_type, self._is_mixed)
         with ddp_on_any_device():
             super().__init__(with_values(cfg, {"SOLVER.AMP.ENABLED": False}))
-        if checked_scenario(cfg).recipe.distillation:
-            self.checkpointer.load(str(teacher or cfg.MODEL.WEIGHTS), checkpointables=[])
-            Distillation(self.checkpointer.model)
         self.checkpointer.load(cfg.MODEL.WEIGHTS, checkpointables=[])
         if checkpoint:
             self.checkpointer.load(str(checkpoint))
@@ -113,8 +105,8 @@ class AdaptTrainer(DefaultTrainer):
         # The groups stay this process's own, since they hold options that depend on the device and on torch.
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.get("optimizer", {})})
         # The fused step takes the memory layout of each moment to be that of its weight, which depends on the device.
-        for weight, moments in self.optimizer.state.items():
-            for name, value in moments.items():
+        for weight in (weight for group in self.optimizer.param_groups for weight in group["params"]):
+            for name, value in (moments := self.optimizer.state.get(weight, {})).items():
                 if getattr(value, "shape", None) == weight.shape:
                     moments[name] = torch.empty_like(weight).copy_(value)
         if state.get("scaler"):

@@ -23,7 +23,7 @@ def _model_classes(cfg: CfgNode, tests: list[Dataset]) -> list[str]:
     weights = find_weights(cfg)
     if not weights:
         raise InputError("There is no model to calibrate. Set MODEL.WEIGHTS to a trained one.")
-    count = cfg.MODEL.ROI_HEADS.NUM_CLASSES or class_count(weights)
+    count = cfg.MODEL.ROI_HEADS.NUM_CLASSES or class_count(cfg, weights)
     known = [MetadataCatalog.get(name).get("thing_classes", []) for name in cfg.DATASETS.TRAIN[:1]]
     for names in (recorded_classes(weights), *known, *(test.classes for test in tests)):
         if len(names) == count:

@@ -19,7 +19,11 @@ def say_unused_in_training(cfg: CfgNode, dataset: Dataset) -> None:
 
 
 def say_unused_in_scoring(cfg: CfgNode, dataset: Dataset) -> None:
-    if dataset.is_cityscapes and (small := sum(item["area"] < MIN_PIXELS for item in dataset.objects)):
+    if (
+        cfg.MODEL.MASK_ON
+        and dataset.is_cityscapes
+        and (small := sum(item["area"] < MIN_PIXELS for item in dataset.objects))
+    ):
         console.say(f"{dataset.location}: objects under {MIN_PIXELS} pixels, which Cityscapes mAP ignores: {small}")
     if (most := max(_object_counts(dataset))) > cfg.TEST.DETECTIONS_PER_IMAGE >= 0:
         console.warn(

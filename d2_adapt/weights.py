@@ -66,15 +66,18 @@ def find_weights(cfg: CfgNode) -> Path | None:
         ) from error
 
 
-def class_count(path: Path) -> int:
-    """Of a trained model. Its box classifier has one more output, for the background."""
-    state = read_torch(path)
+def class_count(cfg: CfgNode, path: Path) -> int:
+    """Of a trained model, from the size of its classifier."""
+    state, anchors = read_torch(path), cfg.MODEL.ANCHOR_GENERATOR
     for name, value in state.get("model", state.get("blobs", state)).items():
         if name.endswith(("cls_score.weight", "cls_score_w")):
-            return len(value) - 1
-    raise InputError(
-        f"{path} holds no box classifier, so it is not a trained Mask R-CNN. Give the whole model's weights."
-    )
+            # R-CNN has one more output for the background, and RetinaNet one set of outputs for each anchor.
+            return (
+                len(value) - 1
+                if value.ndim == 2
+                else len(value) // len(anchors.SIZES[0]) // len(anchors.ASPECT_RATIOS[0])
+            )
+    raise InputError(f"{path} holds no classifier, so it is not a trained detector. Give the whole model's weights.")
 
 
 def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:

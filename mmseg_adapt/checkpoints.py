@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
@@ -21,6 +22,8 @@ from pixel_adapt.io.torch_files import read_torch
 def read_checkpoint(filename: str | Path, map_location: Any = None) -> dict[str, Any]:
     """Always onto the CPU. Loading a state dict moves its tensors to where the model is."""
     checkpoint = _plain(read_torch(Path(filename).expanduser()))
+    if all(isinstance(value, torch.Tensor) for value in checkpoint.values()):  # a bare state dict
+        checkpoint = {"state_dict": checkpoint, "meta": {}}
     # MMEngine runs this entry as Python when it resumes.
     if isinstance(checkpoint.get("meta"), dict):
         checkpoint["meta"].pop("config", None)

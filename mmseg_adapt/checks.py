@@ -9,6 +9,7 @@ from mmengine.dist import is_distributed
 
 from mmseg_adapt.config_history import lookup
 from mmseg_adapt.pipelines import step_name
+from mmseg_adapt.wrappers import leaves
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.runtime import console
@@ -44,7 +45,7 @@ def _check_training(cfg: Config) -> None:
 def check_pipeline(key: str, dataset: dict[str, Any]) -> None:
     """Builds the steps of a dataset config."""
     try:
-        Compose(dataset["pipeline"])
+        Compose(leaves(dataset)[0]["pipeline"])
     except (KeyError, TypeError, AssertionError) as error:
         raise InputError(f"{key} cannot be built ({error}). Correct that step.") from error
 

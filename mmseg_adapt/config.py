@@ -32,7 +32,7 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "train_baseline": True,
     "preview_interval": 1000,
     "source": {"images": "", "train": None, "test": None, "spare": None},
-    "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None},
+    "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None, "few_shot": None},
 }
 # Under this key a loaded config lists the heads whose class count the user has changed.
 CHOSEN_HEADS = "heads_with_chosen_num_classes"

@@ -4,11 +4,13 @@ The setting that was given later wins. Afterwards all places agree, so a run's s
 """
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 from mmengine.config import Config
 
 from mmseg_adapt.config_history import ConfigHistory, comparable, lookup
+from mmseg_adapt.wrappers import inner_datasets, leaves, map_leaves
 from pixel_adapt.errors import InputError
 from pixel_adapt.runtime import console
 
@@ -18,11 +20,23 @@ TRAIN, VAL, TEST = (f"{split}_dataloader.dataset" for split in ("train", "val", 
 def effective_pipeline(cfg: Config, history: ConfigHistory, split: str) -> Any:
     """The pipeline of "train" or "test". One that a dataset names goes before a variable of the same age."""
     loader = TRAIN if split == "train" else _test_key(history)
-    keys = [f"adapt.source.{split}.pipeline", f"{loader}.pipeline", f"{split}_pipeline"]
+    keys = [_pipeline_key(cfg, f"adapt.source.{split}"), _pipeline_key(cfg, loader), f"{split}_pipeline"]
     latest = [key for key in keys if history.value(key) and not any(history.overrides(other, key) for other in keys)]
     if set(keys[:2]) <= set(latest) and history.value(keys[0]) != history.value(keys[1]):
         raise InputError(f"{keys[0]} and {keys[1]} differ. Remove the one that you do not mean.")
     return copy.deepcopy(lookup(cfg, latest[0])) if latest else None
+
+
+def _pipeline_key(cfg: Config, key: str) -> str:
+    """Of a dataset, or of the first one inside its wrappers."""
+    if isinstance(settings := lookup(cfg, key), Mapping) and inner_datasets(settings):
+        if settings.get("pipeline") or len({repr(comparable(one.get("pipeline"))) for one in leaves(settings)}) > 1:
+            raise InputError(
+                f"{key} has several pipelines. This tool puts the adapter into one, which all datasets must share. "
+                "For more, add PixelAdapt to each yourself, and train with MMSegmentation's own script."
+            )
+        return _pipeline_key(cfg, f"{key}.dataset" if settings.get("dataset") else f"{key}.datasets.0")
+    return f"{key}.pipeline"
 
 
 def resolve_data(cfg: Config, history: ConfigHistory) -> None:
@@ -86,4 +100,6 @@ def _shared_with_target(cfg: Config, split: str, pipeline: Any) -> Any:
 
 def _show(cfg: Config, key: str, dataset: Any, pipeline: Any) -> None:
     if lookup(cfg, key):
-        cfg[key.removesuffix(".dataset")].dataset = dataset and {**dataset, "pipeline": pipeline}
+        cfg[key.removesuffix(".dataset")].dataset = dataset and map_leaves(
+            dataset, lambda one: {**one, "pipeline": pipeline}
+        )

@@ -16,6 +16,7 @@ from mmseg_adapt.data_settings import TEST, TRAIN, VAL
 from mmseg_adapt.datasets import MaskFolderDataset, SyntheticSkyDataset
 from mmseg_adapt.heads import heads_by_key
 from mmseg_adapt.pipelines import Pipeline, with_our_readers
+from mmseg_adapt.wrappers import inner_datasets, leaves, map_leaves
 from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.fit_once import fit_once
@@ -37,15 +38,11 @@ class Dataset:
     """A dataset's config without its pipeline, checked by building it."""
 
     def __init__(self, settings: Any, key: str, root: str) -> None:
-        if not isinstance(settings, Mapping):
-            raise InputError(f"{key} must be a dataset, such as dict(images='frames', masks='labels').")
-        own = {name: value for name, value in settings.items() if name not in ("pipeline", "_delete_")}
+        own = {name: value for name, value in settings.items() if name not in ("pipeline", "_delete_", "_scope_")}
         self.settings = {"type": "MaskFolderDataset"} | own
         name = self.settings["type"]
         if (kind := DATASETS.get(name) if isinstance(name, str) else name) is None:
             raise unknown_name(f"{key}.type", name, DATASETS.module_dict)
-        if "dataset" in own or "datasets" in own:
-            raise InputError(f"{key}: this tool cannot train through a wrapper such as {name}. Name one dataset.")
         if root and kind is not SyntheticSkyDataset:
             self.settings["data_root"] = str(Path(root).expanduser() / (self.settings.get("data_root") or ""))
         try:
@@ -88,6 +85,34 @@ class Dataset:
             )
 
 
+class WrappedDataset(Dataset):
+    """The host builds the wrappers. Each dataset inside them is checked on its own."""
+
+    def __init__(self, settings: Mapping[str, Any], key: str, root: str) -> None:
+        self.settings = {name: value for name, value in settings.items() if name not in ("_delete_", "_scope_")}
+        self._parts = [Dataset(leaf, key, root) for leaf in leaves(settings)]
+        for part in self._parts:
+            _check_classes(part, self._parts[0])
+        self.classes, self.palette, self.masks = self._parts[0].classes, self._parts[0].palette, None
+        self.paths = [path for part in self._parts for path in part.paths]
+        self.location = ", ".join(dict.fromkeys(part.location for part in self._parts))
+
+    @cached_property
+    def digest(self) -> str:
+        parts = iter(self._parts)
+        return digest(repr(map_leaves(self.settings, lambda _: {"digest": next(parts).digest})))
+
+    def with_pipeline(self, pipeline: Pipeline) -> dict[str, Any]:
+        parts = iter(self._parts)
+        return map_leaves(self.settings, lambda _: next(parts).with_pipeline(pipeline))
+
+
+def checked_dataset(settings: Any, key: str, root: str) -> Dataset:
+    if not isinstance(settings, Mapping):
+        raise InputError(f"{key} must be a dataset, such as dict(images='frames', masks='labels').")
+    return (WrappedDataset if inner_datasets(settings) else Dataset)(settings, key, root)
+
+
 class UnlabeledImages(Dataset):
     """Clean images, under the classes of the trained model that is calibrated on them."""
 
@@ -127,7 +152,7 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
         # A message names the place where the user wrote the dataset.
         loaders = {"train": [TRAIN], "test": [VAL, TEST]}.get(name, [])
         keys = [key for key in loaders if comparable(lookup(cfg, key)) == comparable(settings)]
-        return Dataset(settings, " and ".join(keys) or f"adapt.{side}.{name}", adapt.data_root)
+        return checked_dataset(settings, " and ".join(keys) or f"adapt.{side}.{name}", adapt.data_root)
 
     footage = []
     if scenario.reads_footage:
@@ -145,16 +170,17 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
     source = UnlabeledImages(cfg, list(filter(None, (clean, real)))) if adapt.source.images else source
     if source is None:
         raise InputError("There is no training set. Set adapt.source.train, such as dict(type='SyntheticSkyDataset').")
-    for other in filter(None, (real, train, clean)):
+    few = dataset("target", "few_shot") if scenario.name == "adapted" else None
+    for other in filter(None, (real, train, clean, few)):
         _check_classes(other, source)
-    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit)
+    return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit, few)
 
 
 def validation_set(cfg: Config, plan: Plan[Dataset]) -> TestSet[Dataset] | None:
     """What is scored during training: the set of `val_dataloader` as the target camera shows it, or a test set."""
     if not (settings := lookup(cfg, VAL)):
         return next(iter(plan.tests.values()), None)
-    dataset = Dataset(settings, VAL, cfg.adapt.data_root)
+    dataset = checked_dataset(settings, VAL, cfg.adapt.data_root)
     _check_classes(dataset, plan.source)
     return TestSet(dataset, "validation images", checked_scenario(cfg).distortion)
 

@@ -12,6 +12,7 @@ from mmseg_adapt.config import CHOSEN_HEADS, checked_scenario
 from mmseg_adapt.config_history import comparable, lookup
 from mmseg_adapt.config_keys import DEFAULT_HOOKS, KEYS, SCHEDULE_LENGTH, USED_KEYS, VALID_REGION
 from mmseg_adapt.heads import with_class_count
+from mmseg_adapt.inference_config import INFERENCE_NAME, inference_config
 from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save_model, score_model, test_dataset
 from mmseg_adapt.network import as_network
 from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
@@ -122,7 +123,7 @@ class SegmentationRun(Run):
             cfg.load_from = str(self.calibrated(weights))
         with self.timed("training"):
             title = f"Training the {scenario} model"
-            train(cfg, self.folder, self.plan.train, spec, self.seed, title, self.val_set, final)
+            train(cfg, self.folder, self.plan.train, spec, self.seed, title, self.val_set, final, self.plan.few_shot)
         if scenario == "baseline":
             on_main_process(lambda: None if entry.exists() else copy_file(final, entry))
         self.finish(final, baseline if is_compared else None)
@@ -132,6 +133,7 @@ class SegmentationRun(Run):
 
     def _save_for_predict(self, cfg: Config) -> None:
         write_text(self.folder / CONFIG_NAME, cfg.pretty_text)
+        write_text(self.folder / INFERENCE_NAME, inference_config(cfg, self.folder / FINAL_WEIGHTS))
         (self.folder / REGION_NAME).unlink(missing_ok=True)
         if self.region is not None:
             write_png(self.folder / REGION_NAME, self.region)

@@ -20,6 +20,7 @@ from mmseg_adapt.precision import DivergenceHook
 from mmseg_adapt.runner_config import runner_config
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.folder import resume_point
+from pixel_adapt.experiments.runs.plan import few_shot_repeats
 from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import on_main_process
@@ -41,13 +42,21 @@ def train(
     title: str,
     val_set: dict[str, Any] | None,
     to: Path,
+    few_shot: Dataset | None = None,
 ) -> None:
     """Train on `data` through the adapter, carrying on from the folder's last checkpoint, and save the weights `to`."""
     checkpoint, done = find_resume_point(cfg, folder)
     console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
     recipe = checked_scenario(cfg).recipe if spec else PLAIN
     pipeline = with_training_adapter(cfg.train_pipeline, spec, device=cfg.adapt.device, clean_share=recipe.clean_share)
-    cfg = runner_config(cfg, folder, seed, done, data.with_pipeline(pipeline), val_set)
+    train_set = data.with_pipeline(pipeline)
+    if few_shot:
+        times = few_shot_repeats(len(data.paths), len(few_shot.paths))
+        few = {"type": "RepeatDataset", "dataset": few_shot.with_pipeline(cfg.train_pipeline), "times": times}
+        # Their classes are checked to be equal, and each dataset applies its own label map.
+        unequal = ["palette", "label_map", "reduce_zero_label", "classes"]
+        train_set = {"type": "ConcatDataset", "datasets": [train_set, few], "ignore_keys": unequal}
+    cfg = runner_config(cfg, folder, seed, done, train_set, val_set)
     cfg.load_from = str(checkpoint) if done else cfg.get("load_from")
     runner, progress = AtomicRunner.from_cfg(cfg), ProgressHook(title)
     if get_device() == "cpu" and not is_distributed():

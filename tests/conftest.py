@@ -10,13 +10,14 @@ import torch
 from hypothesis import settings
 from PIL import Image
 
-from pixel_adapt import load
+from pixel_adapt import calibrate, load
 from pixel_adapt.adapters.networks.compact_adapter import CompactAdapter
 from pixel_adapt.adapters.networks.resnet import initial_weights
 from pixel_adapt.adapters.networks.resnet_adapter import ResnetAdapter
 from pixel_adapt.adapters.networks.resnet_layout import ResnetLayout
 from pixel_adapt.methods.gan import compact_init
 from pixel_adapt.methods.gan.trainer import as_arrays
+from pixel_adapt.models import reactions
 from pixel_adapt.synthetic.streets.render import render_street
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -28,6 +29,15 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PIXEL_ADAPT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
+@pytest.fixture(scope="module")
+def few_crops():
+    """For the many short runs whose accuracy does not matter. A run in a process of its own keeps the real counts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(calibrate.__kwdefaults__, "crops", 5)
+        patch.setattr(reactions, "CROPS", 8)
         yield
 
 

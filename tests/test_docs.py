@@ -87,18 +87,20 @@ def project(tmp_path, monkeypatch, save):
     return load_coco(images, Path("data/clean/instances.json"), (), "")
 
 
-def test_your_camera_runs_from_its_folders_to_predictions(project):
+def test_your_camera_runs_from_its_folders_to_predictions(project, few_crops):
     shutil.copy(ROOT / "configs/own/mask_rcnn.yaml", ".")
     # Without the download, and short
     quick = ["MODEL.WEIGHTS", "", "MODEL.RESNETS.NORM", "BN", "MODEL.BACKBONE.FREEZE_AT", "0"]
     quick += ["ADAPT.CLEAN.MAX_ITER", "2", "SOLVER.MAX_ITER", "2", "INPUT.MIN_SIZE_TRAIN", "64"]
+    quick += ["INPUT.MIN_SIZE_TEST", "32"]
     printed = [run(words + quick * (words[0] == "train-net")) for words in commands("your-camera")]
     assert printed[0].endswith("JPEG quality 20\n")
     assert Path("compare.html").exists()
     assert len(list(Path("predictions/overlays").iterdir())) == 6
 
     shutil.copy("output/mask_rcnn/model_final.pth", "my_model_final.pth")
-    Path("my_mask_rcnn.yaml").write_text("_BASE_: slim_mask_rcnn.yaml\nMODEL.RESNETS.NORM: BN\nADAPT.CLEAN.MAX_ITER: 0")
+    own = "MODEL.RESNETS.NORM: BN\nADAPT.CLEAN.MAX_ITER: 0\nINPUT.MIN_SIZE_TEST: 32"
+    Path("my_mask_rcnn.yaml").write_text(f"_BASE_: slim_mask_rcnn.yaml\n{own}")
     Path("mine.yaml").write_text(*blocks("your-camera", "yaml"))
     train_net.main(["--config-file", "mine.yaml", "SOLVER.MAX_ITER", "1", "INPUT.MIN_SIZE_TRAIN", "64"])
     assert Path("output/mine/run.json").exists()

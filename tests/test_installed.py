@@ -30,7 +30,8 @@ def without(modules, program):
 
 def test_a_wheel_trains_in_both_hosts_and_writes_a_report(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "output", "datasets", "build", "*.egg-info"))
+    skipped = shutil.ignore_patterns(".*", "output", "datasets", "build", "*.egg-info")
+    shutil.copytree(ROOT, source, ignore=lambda folder, names: skipped(folder, names) if Path(folder) == ROOT else ())
     offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
     python("-m", "pip", "wheel", *offline, "--wheel-dir", tmp_path, source, check=True)
     python("-m", "pip", "install", *offline, "--target", site, *tmp_path.glob("*.whl"), check=True)

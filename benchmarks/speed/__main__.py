@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.speed.material import Material
 from pixel_adapt.experiments.runs.host_log import log_to_file
 
-PARTS = ("calls", "commands", "detectron", "segmentation", "evaluation", "scale", "device")
+PARTS = ("calls", "commands", "calibration", "detectron", "segmentation", "evaluation", "scale", "device")
 
 
 def main() -> None:

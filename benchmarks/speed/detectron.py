@@ -21,7 +21,7 @@ def run(material: Material) -> None:
         steps = [T.RandomCrop("relative", (0.5, 0.5)), *steps] if crops else steps
         options = {"is_train": True, "augmentations": steps, "image_format": "BGR"}
         mapper = AdaptTrainMapper(adapter=adapter, **options) if adapter else DatasetMapper(**options)
-        mapper.clean_share, mapper.gives_clean_image = DEFAULT.clean_share * recipe, recipe
+        mapper.clean_share = DEFAULT.clean_share * recipe
         record = {"file_name": str(material.frame_file(size)), "height": height, "width": width}
         return lambda _: mapper(record)
 

@@ -5,4 +5,4 @@ methods:
   calibrated and fine-tuned:
     options: {SOLVER.MAX_ITER: 300} # half of the oracle's
 controls: false # they would take the demo past ten minutes on two cores
-minutes_per_run: 1.7
+minutes_per_run: 1.5

@@ -10,5 +10,5 @@ methods:
   camera: {method: camera}
   camera, plain: {method: camera, recipe: plain}
 recipe_options:
-  SOLVER.MAX_ITER: 210 # takes as long as the 300 of plain fine-tuning
+  SOLVER.MAX_ITER: 275 # with the calibration, as long as the 300 of plain fine-tuning
 minutes_per_run: 4

@@ -13,6 +13,7 @@ from pixel_adapt.errors import InputError
 from pixel_adapt.runtime import console
 
 NO_MASK = "annotations left out, since their mask is missing or covers no pixel"
+NO_BOX = "annotations left out, since their box is missing, empty or outside the image"
 NO_AREA = "polygons left out, since they have fewer than 3 points"
 WRONG_BOX = "boxes replaced by their mask's box, which they contradict"
 # Tools round boxes in different ways, and people draw them a little loosely.
@@ -26,12 +27,12 @@ def report_changes(origin: object, counts: Mapping[str, int]) -> None:
             console.warn(f"{origin}: {reason}: {count}")
 
 
-def checked_records(records: list[dict[str, Any]], origin: object) -> list[dict[str, Any]]:
-    """The same records, where each annotation has a mask with pixels and a box that agrees with it."""
-    counts, checked = Counter[str](), []
+def checked_records(records: list[dict[str, Any]], origin: object, needs_masks: bool) -> list[dict[str, Any]]:
+    """The same records, where each annotation has a box with an area, and if needed a mask that agrees with it."""
+    counts, checked, check = Counter[str](), [], _checked if needs_masks else _checked_box
     for record in records:
         try:
-            items = [_checked(item, record["height"], record["width"], counts) for item in record["annotations"]]
+            items = [check(item, record["height"], record["width"], counts) for item in record["annotations"]]
         except (ValueError, TypeError, KeyError, OverflowError) as error:
             problem = error if isinstance(error, InputError) else f"is not valid ({error!r})"
             raise InputError(f"{origin}: an annotation of {record['file_name']} {problem}. Correct it.") from error
@@ -39,8 +40,10 @@ def checked_records(records: list[dict[str, Any]], origin: object) -> list[dict[
     if counts[NO_MASK] > sum(len(record["annotations"]) for record in records) / 10:
         raise InputError(
             f"{origin}: {counts[NO_MASK]} annotations have no mask. Export masks, or polygons in pixels, and not "
-            "boxes alone."
+            "boxes alone. For a box detector, set MODEL.MASK_ON False."
         )
+    if counts[NO_BOX] > sum(len(record["annotations"]) for record in records) / 10:
+        raise InputError(f"{origin}: {counts[NO_BOX]} annotations have no box in their image. Export boxes in pixels.")
     report_changes(origin, counts)
     return checked
 
@@ -62,6 +65,22 @@ def _checked(item: dict[str, Any], height: int, width: int, counts: Counter[str]
         "bbox": box or tight,
         "bbox_mode": BoxMode.XYWH_ABS,
         "area": given_area if 0 < given_area < np.inf else float(area),
+        "iscrowd": int(item.get("iscrowd") or 0),
+    }
+
+
+def _checked_box(item: dict[str, Any], height: int, width: int, counts: Counter[str]) -> dict[str, Any] | None:
+    if not (box := _given_box(item)) and item.get("segmentation"):
+        return _checked(item, height, width, counts)
+    left, top, across, down = box or (0, 0, 0, 0)
+    if not (min(left + across, width) > max(left, 0) and min(top + down, height) > max(top, 0)):
+        counts[NO_BOX] += 1
+        return None
+    given_area = float(item.get("area") or 0)
+    return {key: value for key, value in item.items() if key != "segmentation" or value} | {
+        "bbox": box,
+        "bbox_mode": BoxMode.XYWH_ABS,
+        "area": given_area if 0 < given_area < np.inf else across * down,
         "iscrowd": int(item.get("iscrowd") or 0),
     }
 

@@ -12,9 +12,12 @@ from pixel_adapt.io.image_sets import matching
 from pixel_adapt.io.images import image_size
 
 
-def load_coco(image_dir: Path, json_file: Path, patterns: Sequence[str], key: str) -> Dataset:
+def load_coco(image_dir: Path, json_file: Path, patterns: Sequence[str], key: str, needs_masks: bool = True) -> Dataset:
     try:
-        records, classes = _parse(json.loads(json_file.read_bytes()), image_dir)
+        coco = json.loads(json_file.read_bytes())
+        records, classes = _parse(coco, image_dir)
+        ids = sorted(_whole(category, "id") for category in coco["categories"])
+        keypoints = next((list(map(str, one["keypoints"])) for one in coco["categories"] if one.get("keypoints")), [])
     except InputError as error:
         raise InputError(f"{json_file}: {error}") from error
     except KeyError as error:
@@ -31,7 +34,17 @@ def load_coco(image_dir: Path, json_file: Path, patterns: Sequence[str], key: st
                 f"{json_file} says that {path} is {record['width']}×{record['height']}, but upright it is "
                 f"{size[1]}×{size[0]}. Use the images as they were labelled."
             )
-    return with_distinct_names(Dataset(checked_records(dataset.records, json_file), classes, str(image_dir)))
+    records = checked_records(dataset.records, json_file, needs_masks)
+    return with_distinct_names(
+        Dataset(records, classes, str(image_dir), metadata=_keypoint_metadata(keypoints), category_ids=ids)
+    )
+
+
+def _keypoint_metadata(names: list[str]) -> dict[str, Any]:
+    """A flip swaps the points whose names differ only in "left" and "right"."""
+    right = {name: name.lower().replace("left", "right") for name in names if "left" in name.lower()}
+    pairs = [(name, other) for name in right for other in names if other.lower() == right[name]]
+    return {"keypoint_names": names, "keypoint_flip_map": pairs} if names else {}
 
 
 def _parse(coco: dict[str, Any], image_dir: Path) -> tuple[list[Record], list[str]]:
@@ -55,6 +68,9 @@ def _parse(coco: dict[str, Any], image_dir: Path) -> tuple[list[Record], list[st
             raise InputError(f"An annotation has category_id {item['category_id']}. Add that to 'categories'.")
         if record := records.get(_image_id(item, "image_id")):
             shape = {key: item.get(key) for key in ("segmentation", "bbox", "area", "iscrowd")}
+            if item.get("keypoints"):
+                # COCO counts pixels, and Detectron2 measures from the frame's corner.
+                shape["keypoints"] = [value + 0.5 * (n % 3 < 2) for n, value in enumerate(item["keypoints"])]
             record["annotations"].append(shape | {"category_id": number})
         else:
             orphans.append(str(item["image_id"]))

@@ -1,7 +1,8 @@
 """A loaded dataset, and its entry in Detectron2's catalogues."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,10 @@ class Dataset:
     classes: list[str]
     location: str
     is_cityscapes: bool = False
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """The names of keypoints, and how a flip swaps them."""
+    category_ids: Sequence[int] = ()
+    """Each class's id in its COCO file."""
 
     def __post_init__(self) -> None:
         # Names that look the same must match, however a tool or a system stored them.
@@ -57,7 +62,7 @@ class Dataset:
                 f"{self.location} has classes that the source's training set lacks: {first_few(unknown)}. It has "
                 f"{first_few(classes)}. Use the same names; for mask PNGs, the name is ADAPT.MASK_CLASS."
             )
-        return self.renumbered(self.classes, classes)
+        return replace(self.renumbered(self.classes, classes), category_ids=())
 
     def renumbered(self, names: list[str], classes: list[str]) -> "Dataset":
         """With these `classes`, where the labels of class number n go to the class called `names[n]`."""
@@ -71,10 +76,10 @@ class Dataset:
 
     def register(self) -> str:
         """Make it known to Detectron2, and return its name there."""
-        name = f"pixel_adapt_{digest([self.digest, self.paths])[:12]}"
+        name = f"pixel_adapt_{digest([self.digest, self.paths, self.metadata])[:12]}"
         if name not in DatasetCatalog:
             DatasetCatalog.register(name, lambda: self.records)
-            MetadataCatalog.get(name).set(thing_classes=self.classes)
+            MetadataCatalog.get(name).set(thing_classes=self.classes, **self.metadata)
         return name
 
 

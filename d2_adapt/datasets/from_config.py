@@ -1,5 +1,7 @@
 """From a config section with IMAGES, LABELS and MATCH to files and records."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +12,17 @@ from d2_adapt.datasets.cityscapes import MASK_ENDING, has_cityscapes_masks, load
 from d2_adapt.datasets.coco import load_coco
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.instance_masks import load_instance_masks
+from d2_adapt.datasets.label_files import label_files, load_voc, load_yolo
 from pixel_adapt import synthetic
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
 from pixel_adapt.io.cache import cache_entry, cached, code_digest
 from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.masks import pair_with_masks, pairing_key
 from pixel_adapt.synthetic.streets.render import write_streets
 
 SAMPLE_SPLITS = ("train", "val", "test")
+_READERS = {".xml": load_voc, ".txt": load_yolo}
 
 
 def image_paths(cfg: CfgNode, key: str) -> list[Path]:
@@ -42,18 +47,31 @@ def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
     images = image_paths(cfg, key)
     if labels is None or not labels.exists():
         problem = "is not set" if labels is None else f"is {labels}, which does not exist"
-        raise InputError(f"{key}.LABELS {problem}. Give a COCO JSON file, a gtFine split or a folder of masks.")
+        raise InputError(
+            f"{key}.LABELS {problem}. Give COCO JSON, a gtFine split, or a folder of masks, VOC or YOLO files."
+        )
     if labels.is_file():
-        dataset = load_coco(image_dir, labels, section.MATCH, key)
+        dataset = load_coco(image_dir, labels, section.MATCH, key, cfg.MODEL.MASK_ON)
     elif has_cityscapes_masks(labels):
         dataset = load_cityscapes(images, image_dir, labels)
+    elif load := _file_format(images, image_dir, labels):
+        dataset = load(images, image_dir, labels, cfg.MODEL.MASK_ON)
     else:
         dataset = load_instance_masks(images, image_dir, labels, cfg.ADAPT.MASK_CLASS)
-    if labels.is_dir() and not section.MATCH:
+    if "instance_ids_file" in dataset.records[0] and not section.MATCH:
         _report_unpaired(dataset, labels)
     if not dataset.objects:
         raise InputError(f"{key}.LABELS: {labels} labels no object in these images. Check that it is the right one.")
     return replace(dataset, location=section.IMAGES) if section.IMAGES.startswith(SAMPLE_PREFIX) else dataset
+
+
+def _file_format(images: list[Path], image_dir: Path, labels: Path) -> Callable[..., Dataset] | None:
+    """The reader for the label files that are named as the images are. Masks go before files that lie beside them."""
+    with suppress(InputError):
+        pair_with_masks(images[:1], image_dir, labels)
+        return None
+    names = {pairing_key(image, image_dir) for image in images}
+    return next((load for suffix, load in _READERS.items() if names & label_files(labels, suffix).keys()), None)
 
 
 def _report_unpaired(dataset: Dataset, mask_dir: Path) -> None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -17,20 +18,21 @@ from pixel_adapt.io.images import image_size
 from pixel_adapt.runtime import console
 
 
-def registered_dataset(names: tuple[str, ...]) -> Dataset | None:
+def registered_dataset(names: tuple[str, ...], needs_masks: bool = True) -> Dataset | None:
     """The datasets as one, with the classes of the first."""
-    parts = [_load(name) for name in names]
+    parts = [_load(name, needs_masks) for name in names]
     if not parts:
         return None
     records = [record for part in parts for record in part.with_classes(parts[0].classes).records]
     records = [record | {"image_id": index} for index, record in enumerate(records)]
-    dataset = Dataset(records, parts[0].classes, ", ".join(names), all(part.is_cityscapes for part in parts))
+    is_cityscapes = all(part.is_cityscapes for part in parts)
+    dataset = replace(parts[0], records=records, location=", ".join(names), is_cityscapes=is_cityscapes)
     if not dataset.objects:
         raise InputError(f"The dataset {dataset.location} labels no object. Name another in DATASETS.")
     return dataset
 
 
-def _load(name: str) -> Dataset:
+def _load(name: str, needs_masks: bool) -> Dataset:
     if name not in DatasetCatalog:
         raise unknown_name("dataset", name, DatasetCatalog.list())
     metadata = MetadataCatalog.get(name)
@@ -42,13 +44,19 @@ def _load(name: str) -> Dataset:
             records = DatasetCatalog.get(name)
     except FileNotFoundError as error:
         raise InputError(f"The dataset {name} needs {error.filename}. Put it there, or set ADAPT.SOURCE.") from error
-    records, classes = checked_records(list(map(_completed, records)), name), list(metadata.get("thing_classes", ()))
+    records, classes = (
+        checked_records(list(map(_completed, records)), name, needs_masks),
+        list(metadata.get("thing_classes", ())),
+    )
     if unknown := {item["category_id"] for one in records for item in one["annotations"]} - set(range(len(classes))):
         raise InputError(
             f"The dataset {name} has category_id {unknown.pop()}, but {len(classes)} thing_classes in its metadata. "
             "Name every class there, and number them from 0."
         )
-    return with_distinct_names(Dataset(records, classes, name))
+    kept = {key: metadata.get(key) for key in ("keypoint_names", "keypoint_flip_map") if metadata.get(key) is not None}
+    numbers = metadata.get("thing_dataset_id_to_contiguous_id") or {}
+    ids = sorted(numbers, key=numbers.__getitem__)
+    return with_distinct_names(Dataset(records, classes, name, metadata=kept, category_ids=ids))
 
 
 def _completed(record: Record) -> Record:

@@ -1,7 +1,8 @@
-"""COCO mask AP through pycocotools."""
+"""COCO AP of masks, boxes and keypoints, through pycocotools."""
 
 import contextlib
 import io
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 
 from d2_adapt.datasets.rle import to_rle
 from d2_adapt.evaluation.evaluator import MaskEvaluator
+from d2_adapt.tasks import BOXES, KEYPOINTS, MASKS
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.metrics.bootstrap import Detections, image_weights, mean_percent, stored
 
@@ -43,20 +45,20 @@ class CocoMaskEvaluator(MaskEvaluator):
         100
     """
 
+    task, metric = MASKS, "COCO mask AP"
+    sigmas: Sequence[float] = ()
+    """For keypoints; COCO's own by default."""
+
     def reduce(self, record: dict[str, Any], predicted: Instances) -> list[dict[str, Any]]:
-        masks = [mask_util.encode(np.asfortranarray(mask, np.uint8)) for mask in predicted.pred_masks.numpy()]
-        return [
-            {"segmentation": mask, "category_id": number, "score": score}
-            for mask, number, score in zip(
-                masks, predicted.pred_classes.tolist(), predicted.scores.tolist(), strict=True
-            )
-        ]
+        return coco_results(predicted, [self.task])
 
     def score(self, results: dict[Any, Any]) -> Scores:
         records = [self.records[image_id] for image_id in results]
         with contextlib.redirect_stdout(io.StringIO()):
             truth = self._index(records, [record["annotations"] for record in records])
-            evaluation = COCOeval(truth, self._index(records, list(results.values())), "segm")
+            evaluation = COCOeval(truth, self._index(records, list(results.values())), self.task)
+            if self.sigmas:
+                evaluation.params.kpt_oks_sigmas = np.array(self.sigmas)
             # Every prediction counts. The model has its own limit, TEST.DETECTIONS_PER_IMAGE.
             most = max(1, *map(len, results.values()))
             evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [most]
@@ -76,27 +78,51 @@ class CocoMaskEvaluator(MaskEvaluator):
 
         classes = {self.classes[number]: figures([number]) for number in present}
         resampled = stored(resampled_ap(evaluation, image_weights(len(records))))
-        return {"metric": "COCO mask AP", "main": "AP", **figures(present), "classes": classes, "resampled": resampled}
+        return {"metric": self.metric, "main": "AP", **figures(present), "classes": classes, "resampled": resampled}
 
     def _index(self, records: list[dict[str, Any]], items_by_image: list[list[dict[str, Any]]]) -> COCO:
         images, annotations = [], list[dict[str, Any]]()
         for image_id, (record, items) in enumerate(zip(records, items_by_image, strict=True)):
             images.append({"id": image_id, "height": record["height"], "width": record["width"]})
             for item in items:
-                rle = to_rle(item["segmentation"], record["height"], record["width"])
                 # pycocotools takes id 0 for "no match".
-                own = {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "segmentation": rle,
-                    "area": mask_util.area(rle),
-                }
-                annotations.append({"iscrowd": 0} | item | own)
+                own: dict[str, Any] = {"id": len(annotations) + 1, "image_id": image_id}
+                if self.task == MASKS:
+                    own["segmentation"] = to_rle(item["segmentation"], record["height"], record["width"])
+                own["num_keypoints"] = np.count_nonzero(item.get("keypoints", [])[2::3])
+                # An area decides only how far off a keypoint may be, since all sizes are scored together.
+                annotations.append({"iscrowd": 0, "area": 1} | item | own)
         index = COCO()
         categories = [{"id": number} for number in range(len(self.classes))]
         index.dataset = {"images": images, "annotations": annotations, "categories": categories}
         index.createIndex()
         return index
+
+
+class CocoBoxEvaluator(CocoMaskEvaluator):
+    task, metric = BOXES, "COCO box AP"
+
+
+class CocoKeypointEvaluator(CocoMaskEvaluator):
+    task, metric = KEYPOINTS, "COCO keypoint AP"
+
+    def __init__(self, dataset_name: str, sigmas: Sequence[float]) -> None:
+        super().__init__(dataset_name)
+        self.sigmas = sigmas
+
+
+def coco_results(predicted: Instances, tasks: Collection[str]) -> list[dict[str, Any]]:
+    """In COCO's format for results, but with the model's class numbers, and keypoints in Detectron2's coordinates."""
+    fields: dict[str, Any] = {"category_id": predicted.pred_classes.tolist(), "score": predicted.scores.tolist()}
+    if BOXES in tasks:
+        boxes = predicted.pred_boxes.tensor.numpy()
+        fields["bbox"] = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).tolist()
+    if MASKS in tasks:
+        masks = (mask_util.encode(np.asfortranarray(mask, np.uint8)) for mask in predicted.pred_masks.numpy())
+        fields["segmentation"] = [mask | {"counts": mask["counts"].decode()} for mask in masks]
+    if KEYPOINTS in tasks:
+        fields["keypoints"] = predicted.pred_keypoints.flatten(1).tolist()
+    return [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
 
 
 def resampled_ap(evaluation: COCOeval, weights: np.ndarray) -> np.ndarray:

@@ -92,25 +92,42 @@ def _in_words(facts: Mapping[str, object]) -> str:
 @command()
 def predict(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The output folder of a finished run.")],
-    source: Input,
+    source: Annotated[
+        Path, Option("--input", metavar="DIR|FILE|VIDEO", help="An image, a folder of them, or a video.")
+    ],
     output: Annotated[Path, Option(metavar="DIR", help="Gets masks and overlays.")],
+    min_score: Annotated[
+        float | None, Option(metavar="X", min=0, max=1, help="For detections; 0.5 by default.")
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Only files whose names fit, such as '*_day*'. May be repeated."),
+    ] = None,
+    pictures: Annotated[bool, Option(help="Write overlays.")] = True,
     target_mask: TargetMask = None,
     modules: Annotated[
         list[str] | None,
         Option("--import", metavar="MODULE", help="An installed module that registers the model's own parts."),
     ] = None,
 ) -> None:
-    """Segment new images with a run's model, beside its baseline."""
+    """Predict on new images or a video with a run's model, beside its baseline."""
     host = read_record(run_dir).host
     if target_mask and host != "mmsegmentation":
-        raise InputError("--target-mask serves cloud cover, and this is a Mask R-CNN run. Leave it out.")
+        raise InputError("--target-mask serves cloud cover, and this is a Detectron2 run. Leave it out.")
+    if min_score is not None and host != "detectron2":
+        raise InputError("--min-score serves detections, and this is a segmentation run. Leave it out.")
+    options = {"match": match or [], "pictures": pictures} | ({} if min_score is None else {"min_score": min_score})
     paths = [str(path) for path in (run_dir, source, output, target_mask) if path]
-    run_in_host(host, "predict", [*(f"--import={module}" for module in modules or []), "--", *paths])
+    run_in_host(
+        host,
+        "predict",
+        [*(f"--import={module}" for module in modules or []), f"--options={json.dumps(options)}", "--", *paths],
+    )
 
 
 @command(context_settings=PASS_THROUGH)
 def train_net(context: typer.Context) -> None:
-    """Train or evaluate Mask R-CNN in Detectron2."""
+    """Train or evaluate a detector in Detectron2."""
     run_in_host("detectron2", "train", context.args)
 
 

@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.digests import file_digest
-from pixel_adapt.io.image_sets import find_images
+from pixel_adapt.io.image_sets import find_images, matching
 from pixel_adapt.io.images import read_stamp
 from pixel_adapt.io.provenance import Provenance, place_of
+from pixel_adapt.io.video import is_video, read_comment
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
 
@@ -18,10 +19,12 @@ from pixel_adapt.runtime.threads import map_in_threads
 class Batch:
     """A command's input images, and which outputs it may replace: its own, made from the same files."""
 
-    def __init__(self, command: str, source: Path, output: Path, settings: object = None) -> None:
+    def __init__(
+        self, command: str, source: Path, output: Path, settings: object = None, patterns: Sequence[str] = ()
+    ) -> None:
         if output.exists() and not output.is_dir():
             raise InputError(f"The output {output} is a file. Give a folder.")
-        paths = [source] if source.is_file() else _images_outside(source, output)
+        paths = matching([source] if source.is_file() else _images_outside(source, output), patterns, "--match")
         contents = dict(zip(paths, console.track(map_in_threads(_content, paths), "Reading", len(paths)), strict=True))
         self.origins = {
             path: Provenance.of(command, settings, contents[path], source, path, output)
@@ -32,7 +35,10 @@ class Batch:
 
     def check_outputs(self, folders: Iterable[Path]) -> None:
         """Raise unless each output may be written in each folder."""
-        wanted = {folder / name: path for folder in folders for path, name in self.names.items()}
+        self.check_files({folder / name: path for folder in folders for path, name in self.names.items()})
+
+    def check_files(self, wanted: dict[Path, Path]) -> None:
+        """Raise unless each of these outputs may be written from its input."""
         stamps, others = _stamps(self.names, wanted), []
         for destination, stamp in stamps.items():
             path, earlier = wanted[destination], Provenance.from_stamp(stamp)
@@ -116,12 +122,19 @@ def _output_names(paths: Iterable[Path], root: Path) -> dict[Path, Path]:
 
 def _stamps(inputs: Iterable[Path], destinations: Iterable[Path]) -> dict[Path, str]:
     """Of the destinations that exist. Raises if one is an input, or is not ours."""
-    stamps = {path: read_stamp(path) for path in destinations if path.exists()}
+    stamps = {path: _stamp_of(path) for path in destinations if path.exists()}
     places = set(map(place_of, inputs)) if stamps else set()
     if taken := [path for path in stamps if place_of(path) in places]:
         raise InputError(f"The output would overwrite the input {first_few(taken, 1)}. Choose another output folder.")
     refuse_foreign_files([path for path, stamp in stamps.items() if stamp is None])
     return {path: stamp or "" for path, stamp in stamps.items()}
+
+
+def _stamp_of(path: Path) -> str | None:
+    if not is_video(path):
+        return read_stamp(path)
+    comment = read_comment(path)
+    return comment if Provenance.from_stamp(comment) else None
 
 
 def _refuse_other_inputs(paths: Collection[Path]) -> None:

@@ -104,10 +104,12 @@ def pair_with_masks(images: Sequence[Path], image_dir: Path, mask_dir: Path) -> 
     """Each image with the mask of the same sub-folder and stem, perhaps with an ending such as `_mask`."""
     masks: dict[str, list[Path]] = {}
     for mask in find_images(mask_dir, "The mask folder"):
-        masks.setdefault(_key(mask, mask_dir), []).append(mask)
+        masks.setdefault(pairing_key(mask, mask_dir), []).append(mask)
     pairs, missing = [], []
     for image in images:
-        candidates = ([m for m in masks.get(_key(image, image_dir) + end, []) if m != image] for end in MASK_ENDINGS)
+        candidates = (
+            [m for m in masks.get(pairing_key(image, image_dir) + end, []) if m != image] for end in MASK_ENDINGS
+        )
         found = next(filter(None, candidates), [])
         if len(found) > 1:
             raise InputError(f"{image} has several masks: {first_few(found)}. Keep one.")
@@ -123,5 +125,5 @@ def pair_with_masks(images: Sequence[Path], image_dir: Path, mask_dir: Path) -> 
     return pairs
 
 
-def _key(path: Path, folder: Path) -> str:
+def pairing_key(path: Path, folder: Path) -> str:
     return normalize("NFC", path.relative_to(folder).with_suffix("").as_posix()).lower()

@@ -1,13 +1,15 @@
-"""Frames from evenly spread places in a video, read by seeking."""
+"""Reading a video, by seeking to evenly spread frames or from start to end, and writing one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pixel_adapt.errors import InputError
+from pixel_adapt.io.atomic import atomic_path
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".asf", ".flv"}
@@ -51,7 +53,7 @@ def read_frame(path: Path, number: int, count: int) -> np.ndarray:
             frame = later
             if time >= start and decoded >= PAST_KEY_FRAME:
                 break
-        return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+        return _upright(frame)
 
 
 @contextmanager
@@ -74,3 +76,45 @@ def _seconds(container: Any, stream: Any) -> float:
     if container.duration:
         return container.duration / 1e6
     raise InputError(f"{container.name} does not state its length. Repack it: ffmpeg -i FILE -c copy new.mp4")
+
+
+def all_frames(path: Path) -> Iterator[np.ndarray]:
+    """Upright and in RGB."""
+    with _open_video(path) as (container, stream):
+        yield from map(_upright, container.decode(stream))
+
+
+def rate_and_length(path: Path) -> tuple[Fraction, int]:
+    """Frames a second, and about how many frames there are."""
+    with _open_video(path) as (container, stream):
+        rate = Fraction(stream.guessed_rate or 25)
+        return rate, round(_seconds(container, stream) * rate)
+
+
+def read_comment(path: Path) -> str | None:
+    with suppress(InputError), _open_video(path) as (container, _):
+        return container.metadata.get("comment")
+    return None
+
+
+@contextmanager
+def video_writer(path: Path, rate: Fraction, comment: str) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that adds an RGB frame to an H.264 file. The file appears whole or not at all."""
+    import av
+
+    with atomic_path(path) as partial, partial.open("wb") as file, av.open(file, "w", "mp4") as container:
+        container.metadata["comment"] = comment
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
+
+        def write(frame: np.ndarray) -> None:
+            frame = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+
+        yield write
+        container.mux(stream.encode())
+
+
+def _upright(frame: Any) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))

@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from pixel_adapt.errors import InputError
+from pixel_adapt.io.arithmetic import calculate
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -19,6 +20,18 @@ class _StrictLoader(yaml.SafeLoader):
                 )
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _calculated(loader: yaml.SafeLoader, node: yaml.SequenceNode) -> object:
+    """Detectron2's own RetinaNet config computes its anchor sizes with `eval`."""
+    try:
+        (text,) = loader.construct_sequence(node)
+        return calculate(str(text))
+    except ValueError as error:
+        raise yaml.MarkedYAMLError(problem=f"no code is run, and {error}", problem_mark=node.start_mark) from error
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:python/object/apply:eval", _calculated)
 
 
 def parse_yaml(text: str | bytes, origin: object) -> Any:

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+import cv2
 import numpy as np
 from albumentations import ImageOnlyTransform
 
@@ -15,8 +16,8 @@ from pixel_adapt.loaders.adapter import LoaderAdapter
 class AdaptImage(ImageOnlyTransform):
     """Apply an adapter to each image, with new noise in every call.
 
-    Put it first, before any resize or flip. It takes RGB uint8 arrays of shape ``(H, W, 3)``. Masks, boxes and
-    keypoints pass through. The noise follows the ``seed`` of ``Compose``.
+    Put it first, before any resize or flip. It takes RGB or gray arrays, as uint8 or as float32 from 0 to 1. Masks,
+    boxes and keypoints pass through. The noise follows the ``seed`` of ``Compose``.
 
     Args:
         adapter: An adapter, the path of its file, or a spec such as ``"camera:F"``.
@@ -25,7 +26,7 @@ class AdaptImage(ImageOnlyTransform):
         p: The probability that an image is adapted.
 
     Raises:
-        InputError: If the adapter cannot be loaded, or when called with an image that is not 8-bit RGB.
+        InputError: If the adapter cannot be loaded, or when called with another kind of image.
 
     Example:
         >>> import albumentations as A
@@ -46,4 +47,8 @@ class AdaptImage(ImageOnlyTransform):
         return {"seed": seed_for(int(self.random_generator.integers(2**62)), worker.seed if worker else None)}
 
     def apply(self, img: np.ndarray, seed: int, **params: Any) -> np.ndarray:
-        return self._loader_adapter(img, seed)
+        is_float, is_gray = img.dtype == np.float32, img.ndim == 2 or img.shape[2] == 1
+        levels = np.rint(255 * img.clip(0, 1)).astype(np.uint8) if is_float else img
+        adapted = self._loader_adapter(np.dstack([levels] * 3) if is_gray else levels, seed)
+        adapted = cv2.cvtColor(adapted, cv2.COLOR_RGB2GRAY).reshape(img.shape) if is_gray else adapted
+        return adapted / np.float32(255) if is_float else adapted

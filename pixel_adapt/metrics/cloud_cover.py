@@ -13,6 +13,12 @@ from pixel_adapt.io.spreadsheets import as_text, write_csv
 BORDER_LEVEL = 40  # a fisheye's border has no channel above this, apart from glare
 
 
+def are_clouds(classes: Sequence[str]) -> bool:
+    """Whether a model's classes are clear sky and then kinds of cloud, to judge by their names."""
+    first, *others = (name.lower() for name in classes)
+    return any("cloud" in name for name in others) or (first in ("sky", "clear", "clear sky") and len(others) <= 2)
+
+
 def fisheye_circle(image: np.ndarray) -> np.ndarray:
     """The pixels that see sky: a fisheye's lit disc if the frame has black corners around one, or else all."""
     lit = (cv2.medianBlur(image.max(axis=2), 5) > BORDER_LEVEL).astype(np.uint8)

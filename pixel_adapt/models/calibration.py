@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CLEAN_SHARE = 0.1
 CROPS, CROP_SIDE = 64, 192
+MIN_CROPS, MIN_SHARE = 5, 0.375  # larger crops are fewer, down to this share
 
 
 class Calibration(NamedTuple):
@@ -61,7 +62,8 @@ def calibrate(
             its backbone.
         clean_share: The share of crops that stay clean, so that the network still works on clean images. With 0, it
             serves this camera alone.
-        crops: How many crops of 192×192 values to use. Time and memory grow with it, and not with the images.
+        crops: How many crops of 192×192 pixels to use. A network with attention or global pooling gets fewer and
+            larger ones. Time and memory grow with this number, and not with the images.
         seed: One seed gives one result.
 
     Returns:
@@ -87,13 +89,14 @@ def calibrate(
     from pixel_adapt.models.targets import TargetRecorder
 
     clean_share = checked_number("clean_share", clean_share, 0, 1)
-    crops, seed = int(checked_number("crops", crops, 5, 10_000, True)), seed % 2**63
+    crops, seed = int(checked_number("crops", crops, MIN_CROPS, 10_000, True)), seed % 2**63
     if not isinstance(module, torch.nn.Module) or next(module.parameters(), None) is None:
         raise InputError(f"calibrate needs a torch.nn.Module with weights, not this {type(module).__name__}.")
     images, camera = as_images(source, "source"), load(adapter)
     network = Network(module, transform, module if forward is None else forward)
     with network.evaluating():
-        side = network.fitting_side(images, CROP_SIDE)
+        side = network.crop_side(images, CROP_SIDE)
+        crops = max(round(crops * max((CROP_SIDE / side) ** 2, MIN_SHARE)), MIN_CROPS) if side > CROP_SIDE else crops
         clean, adapted = network.crops(images, "source", camera, crops, side, seed)
         # Evenly spread, so that the held-out crops have their share
         stays_clean = torch.arange(len(clean) + 1).mul(clean_share).add(0.5).floor().diff().bool()
@@ -102,6 +105,8 @@ def calibrate(
             network.run(clean)
         if not recorder.targets:
             raise InputError("The forward pass calls no convolution or linear layer of the module. Check `forward`.")
+        if torch.equal(clean, adapted):  # so that nothing is fitted to rounding errors, as of half precision
+            return Calibration(len(recorder.targets), 0, len(clean))
         before = {name: value.to("cpu", copy=True) for name, value in module.state_dict().items()}
         try:
             with (

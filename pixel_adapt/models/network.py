@@ -13,6 +13,9 @@ from torch import Tensor, nn
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.sampling import DECODED_PIXELS_PER_IMAGE, SampledImage, read_sample
+from pixel_adapt.models.tracing import LayerTracer
+
+LARGE_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,19 @@ class Network:
         # A smaller crop is repeated to fill the common size.
         return torch.stack([crop[:, :, rows % crop.shape[2]][..., columns % crop.shape[3]] for crop in crops], 1)
 
-    def fitting_side(self, images: Sequence[np.ndarray], side: int) -> int:
-        """`side`, if the network takes crops of that size. Some, such as most ViTs, take only their own."""
+    def crop_side(self, images: Sequence[np.ndarray], side: int) -> int:
+        """`side`, or more if the network looks at its whole input. It then works differently on a small crop."""
         (image,) = read_sample(images, "source", 0, lambda sample: sample.image, 1)
         whole = self._input(image)
         if not torch.equal(whole, self._input(image)):
             raise InputError("`transform` gives two results for one image. Use the one for inference: nothing random.")
         try:
-            self.run(whole[None, :, :side, :side])
-        except (RuntimeError, AssertionError, ValueError):
+            with (probe := LayerTracer(self.module)).watching():
+                self.run(whole[None, :, :side, :side])
+        except (RuntimeError, AssertionError, ValueError):  # most ViTs take one size only
             self.run(whole[None])
             return max(whole.shape[1:])
-        return side
+        return max(min(max(whole.shape[1:]), LARGE_SIDE), side) if probe.is_global else side
 
     def _input(self, image: np.ndarray) -> Tensor:
         tensor = self.transform(image.copy())

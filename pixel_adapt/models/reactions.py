@@ -50,7 +50,7 @@ def compare_reactions(
     network: Network, source: Sequence[np.ndarray], adapter: Adapter, frames: Sequence[np.ndarray]
 ) -> Mismatch:
     with network.evaluating():
-        side = network.fitting_side(source, CROP_SIDE)
+        side = network.crop_side(source, CROP_SIDE)
         views = [*network.crops(source, "source", adapter, CROPS, side, 0)]
         views += [*network.crops(frames, "target", None, CROPS, side, 0)]
         clean, adapted, real = _comparable([_reactions(network, crops) for crops in views])

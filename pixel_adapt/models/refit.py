@@ -13,7 +13,7 @@ from pixel_adapt.models.targets import Target
 from pixel_adapt.models.tracing import Branch, LayerTracer
 
 # A convolution with more inputs is regressed on the centre of its kernel and on its own outputs.
-MAX_FULL_INPUTS = 600
+MAX_FULL_INPUTS, IMAGE_CHANNELS = 600, 4
 MAX_INPUTS, MIN_POSITIONS = 8192, 16  # beyond these, a layer stays as it is
 ROUNDING = 1e-8  # of the targets' power
 WEAK_GAIN = 0.03  # of the typical gain. Channels that a norm all but turns off would else get huge weights.
@@ -81,7 +81,10 @@ def solve_layer(call: LayerCall, target: Target, skip: Tensor | float) -> Change
     if not missing.square().sum() > ROUNDING * target.values.square().sum():
         return None
     (_, width, count), channels = matrix.shape, call.weight.shape[1]
-    if is_reduced := width > max(MAX_FULL_INPUTS, channels + count):
+    # A transformer's patch embedding needs every pixel, to undo blur.
+    if is_reduced := width > max(MAX_FULL_INPUTS, channels + count) and (
+        channels > IMAGE_CHANNELS or width > MAX_INPUTS
+    ):
         center = slice(start := width // channels // 2 * channels, start + channels)
         lengths = matrix.norm(dim=1, keepdim=True).clamp(min=1e-12)
         inputs = torch.cat([inputs[..., center], outputs / lengths], 2)

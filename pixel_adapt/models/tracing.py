@@ -22,6 +22,7 @@ _COPIES = ("contiguous", "dropout", "to", "float")
 _RECTIFIERS = ("relu", "relu_", "relu6")
 # After these, as in a detector's second stage, the rows of two passes no longer show the same places.
 _SELECTIONS = ("topk", "sort", "argsort")
+_GLOBAL = ("softmax", "scaled_dot_product_attention", "adaptive_avg_pool2d")
 
 Step = Callable[[Tensor], Tensor]
 
@@ -60,6 +61,8 @@ class LayerTracer(TorchFunctionMode):
         super().__init__()
         self._module, self._calls, self._is_aligned = module, 0, True
         self._branch: Branch | None = None
+        self.is_global = False
+        """Whether the pass has used attention or global pooling."""
         self._weights = {id(weight) for weight in module.parameters()}
 
     def on_layer(self, number: int, call: LayerCall) -> Tensor:
@@ -101,8 +104,13 @@ class LayerTracer(TorchFunctionMode):
             # Its scale and shift are a depthwise convolution. They take the constant that the layer before cannot.
             self._before_norm(None, args)
             scale, axes = kwargs["weight"], args[0].ndim - 2
-            args = (func(*args, eps=kwargs["eps"]), scale.view(-1, 1, *[1] * axes), kwargs["bias"])
+            args = (
+                func(*args, **kwargs | {"weight": None, "bias": None}),
+                scale.view(-1, 1, *[1] * axes),
+                kwargs["bias"],
+            )
             func, kwargs = FUNCTIONS[axes], {"groups": len(scale)}
+        self.is_global = self.is_global or name in _GLOBAL
         self._is_aligned = self._is_aligned and name not in _SELECTIONS
         if func in FUNCTIONS and self._is_aligned and self._is_own((call := LayerCall(func, *args, **kwargs)).weight):
             self._calls, self._branch = self._calls + 1, None

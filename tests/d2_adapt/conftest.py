@@ -28,3 +28,8 @@ def shrunk(tiny):
 @pytest.fixture
 def config(shrunk):
     return lambda *pairs, scenario="oracle": load_config(f"{scenario}_mask_rcnn.yaml", shrunk(*pairs))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_calibration(few_crops):
+    pass

@@ -7,7 +7,7 @@ import pytest
 import torch
 from detectron2.data import DatasetCatalog, MetadataCatalog
 from detectron2.data.datasets import register_coco_instances
-from detectron2.structures import BoxMode, Instances
+from detectron2.structures import BitMasks, BoxMode, Instances
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -104,7 +104,8 @@ class Perfect(torch.nn.Module):
             "pred_classes": torch.tensor(list(found.values()), dtype=torch.int64),
             "scores": torch.from_numpy(self.rng.random(len(found)).round(1)),
         }
-        return [{"instances": Instances((SIDE, SIDE), **fields)}]
+        boxes = BitMasks(fields["pred_masks"]).get_bounding_boxes()
+        return [{"instances": Instances((SIDE, SIDE), pred_boxes=boxes, **fields)}]
 
 
 OBJECT = st.tuples(st.sampled_from(list(CITYSCAPES_IDS)), st.booleans())
@@ -124,10 +125,10 @@ def test_perfect_predictions_score_100(tmp_path_factory, form, images, seed):
             values[f"DATASETS.{split}"] = [named]
         else:
             values |= {f"ADAPT.SOURCE.{split}.{key}": value for key, value in named.items()}
-    plan = make_plan(cfg := with_values(default_config(), values))
+    plan = make_plan(cfg := with_values(default_config(), values | {"MODEL.MASK_ON": True}))
     in_order = sorted(plan.train.objects, key=lambda item: item["bbox"])
     numbers = {name: item["category_id"] for name, item in zip(CITYSCAPES_IDS, in_order, strict=True)}
     scores = score_model(with_datasets(cfg, plan), Perfect(images, numbers, rng), plan.tests, "")["clean"]
-    assert scores["AP"] == pytest.approx(100)
+    assert scores["AP"] == pytest.approx(100) == scores["box AP"]
     present = {"object" if form == "pngs" else name for one in images for name, is_crowd in one if not is_crowd}
     assert set(scores["classes"]) == present

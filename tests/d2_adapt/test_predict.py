@@ -72,7 +72,10 @@ def edit(path, old, new):
         (lambda run: edit(run / "run.json", "model_final.pth", "model.pkl"), "own folder"),
         (lambda run: (run / "baseline.pth").symlink_to((run / "baseline.pth").rename("b.pth").resolve()), "leads out"),
         (lambda run: edit(run / "config.yaml", "", "_BASE_: ../other.yaml\n"), "_BASE_"),
-        (lambda run: edit(run / "config.yaml", "SEED: 0", "SEED: !!python/object/apply:eval ['0']"), "not valid YAML"),
+        (
+            lambda run: edit(run / "config.yaml", "SEED: 0", "SEED: !!python/object/apply:eval ['id(0)']"),
+            "not valid YAML",
+        ),
         (lambda run: edit(run / "config.yaml", "build_small_resnet", "my"), "--import"),
     ],
 )

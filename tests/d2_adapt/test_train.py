@@ -9,8 +9,6 @@ import pytest
 import torch
 from PIL import Image
 
-from d2_adapt import MAPPER_REGISTRY, AdaptTrainMapper
-from d2_adapt.distillation import Distillation
 from d2_adapt.predict import predict
 from d2_adapt.train import main
 from d2_adapt.trainer import AdaptTrainer
@@ -127,23 +125,6 @@ def test_a_random_seed_is_kept_by_its_folder_and_repeats_the_run(train):
     assert record("out") == first
     assert record("out", "settings.json")["SEED"] == first["seed"]
     assert record("again")["weights"] == first["weights"]
-
-
-def test_a_mapper_with_its_own_call_trains_plainly_and_is_recorded_so(train, capsys):
-    @MAPPER_REGISTRY.register()
-    class Inverting(AdaptTrainMapper):
-        def __call__(self, record):
-            sample = super().__call__(record)
-            return sample | {"image": 255 - sample["image"]}
-
-    train("OUTPUT_DIR base", "baseline")
-    start = "MODEL.WEIGHTS base/model_final.pth ADAPT.CLEAN.MAX_ITER 0 MODEL.BACKBONE.FREEZE_AT 2"
-    train(f"{start} ADAPT.ADAPTER blur:1 ADAPT.TRAIN_MAPPER Inverting", "adapted")
-    stem = "backbone.bottom_up.stem.conv1.weight"
-    assert torch.equal(*(torch.load(f"out/{name}.pth")["model"][stem] for name in ("baseline", "model_final")))
-    assert record("out")["data"]["recipe"] == "plain"
-    assert "RECIPE: plain" in Path("out/config.yaml").read_text()
-    assert "the recipe is plain" in capsys.readouterr().err
 
 
 def test_a_seed_repeats_a_run_and_scenarios_share_the_clean_model(train):
@@ -284,21 +265,21 @@ def test_someone_elses_files_are_not_overwritten(refusal, name):
     assert "no run of ours wrote" in refusal()
 
 
-def test_the_recipe_is_recorded_and_a_resumed_run_still_learns_from_the_clean_model(train, refusal, monkeypatch):
-    teachers, start = [], Distillation.__init__
-
-    def watched(self, student):
-        teachers.append(student.backbone.fpn_output2.weight.detach().clone())
-        start(self, student)
-
-    monkeypatch.setattr(Distillation, "__init__", watched)
-    train("ADAPT.ADAPTER blur:2", "adapted")
-    train("ADAPT.ADAPTER blur:2 --resume SOLVER.MAX_ITER 6", "adapted")
-    clean = torch.load("out/baseline.pth")["model"]["backbone.fpn_output2.weight"]
-    assert [torch.equal(teacher, clean) for teacher in teachers] == [True, True]
+def test_the_recipe_starts_from_the_calibrated_model_and_a_resumed_run_calibrates_no_more(train, refusal, capsys):
+    train("OUTPUT_DIR base", "baseline")
+    line = "ADAPT.ADAPTER exposure:-3 MODEL.WEIGHTS base/model_final.pth ADAPT.CLEAN.MAX_ITER 0"
+    line += " MODEL.BACKBONE.FREEZE_AT 1"
+    train(line, "adapted")
+    assert "Calibration changed" in capsys.readouterr().err
+    train(f"{line} --resume SOLVER.MAX_ITER 6", "adapted")
+    assert "Calibration changed" not in capsys.readouterr().err
+    clean, calibrated, final = (
+        torch.load(f"out/{name}.pth")["model"]["backbone.bottom_up.stem.conv1.weight"]
+        for name in ("baseline", "calibrated", "model_final")
+    )
+    assert torch.equal(final, calibrated) and not torch.equal(final, clean)
     assert record("out")["data"]["recipe"] == "default"
-    assert "loss_distillation" in Path("out/metrics.json").read_text()
-    assert "the recipe" in refusal("ADAPT.ADAPTER blur:2 ADAPT.RECIPE plain --resume", "adapted")
+    assert "the recipe" in refusal(f"{line} ADAPT.RECIPE plain --resume", "adapted")
     assert "Did you mean plain" in refusal("ADAPT.RECIPE plane", "adapted")
 
 

@@ -88,7 +88,7 @@ def test_an_overflow_skips_the_step_and_a_resumed_run_keeps_the_lower_scale(buil
 
 
 @needs_cpu_scaler
-def test_mask_rcnn_with_distillation_has_the_gradients_of_fp32_in_float16(build, monkeypatch):
+def test_mask_rcnn_has_the_gradients_of_fp32_in_float16(build, monkeypatch):
     monkeypatch.setitem(trainer.AUTOCAST_TYPES, "cpu", torch.float16)
     # With the labelled boxes as the only proposals, both precisions train on the same regions.
     line = "SOLVER.MAX_ITER 1 ADAPT.ADAPTER noise:20 MODEL.RPN.POST_NMS_TOPK_TRAIN 0 INPUT.MIN_SIZE_TRAIN 64"

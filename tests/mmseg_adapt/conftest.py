@@ -17,3 +17,8 @@ def quick_collections():
 @pytest.fixture(autouse=True)
 def mmseg_scope():
     init_default_scope("mmseg")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_calibration(few_crops):
+    pass

@@ -118,7 +118,11 @@ def test_the_datasets_that_were_given_last_are_used(base, text, expected):
         ("train_dataloader = dict(dataset=two)", "", "name different datasets"),
         ("adapt['target'] = dict(train=dict(two, pipeline=a))", "", "Give it once, as train_pipeline"),
         ("val_dataloader = dict(dataset=dict(images='gone', masks='gone'))", "", "val_dataloader.dataset: "),
-        ("test_dataloader = dict(dataset=dict(type='RepeatDataset', dataset=two))", "", "wrapper"),
+        (
+            "test_dataloader = dict(dataset=dict(type='MultiImageMixDataset', dataset=two, pipeline=[{}]))",
+            "",
+            "several pipelines",
+        ),
         ("test_dataloader = dict(dataset=dict(two, ann_file='a.txt'))", "", "cannot use ann_file"),
         ("train_pipeline = a; a[1]['reduce_zero_label'] = True", "", "cannot take reduce_zero_label"),
         ("train_pipeline = a; a[2]['type'] = 'Resise'", "", "train_pipeline cannot be built"),

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from mmengine.runner import Runner
+from mmseg.apis import inference_model, init_model
 from PIL import Image
 
 import pixel_adapt
@@ -243,3 +244,27 @@ def test_the_default_recipe_starts_from_the_calibrated_model(story, train):
         for path in (story[0] / "baseline.pth", "out/calibrated.pth", "out/model_final.pth")
     )
     assert torch.allclose(final, calibrated) and not torch.allclose(final, clean)
+
+
+def test_stock_mmsegmentation_repeats_a_runs_predictions(story, tmp_path, save):
+    image = save(tmp_path / "sky.png", render_sky(3, 150, 200)[0])
+    predict(story[0], image, tmp_path / "out")
+    assert "mmseg_adapt" not in (story[0] / "inference.py").read_text()
+    stock = inference_model(init_model(story[0] / "inference.py", str(story[0] / "model_final.pth"), "cpu"), str(image))
+    assert np.array_equal(stock.pred_sem_seg.data[0], Image.open(tmp_path / "out/masks/sky.png"))
+
+
+def test_wrapped_sets_and_a_few_target_labels_train_from_a_bare_state_dict(story, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.save(torch.load(story[0] / "baseline.pth")["state_dict"], "bare.pth")
+    Path("mine.py").write_text(
+        "one, two, few = (dict(type='SyntheticSkyDataset', count=3, size=64, seed=n) for n in range(3))\n"
+        "both = dict(type='ConcatDataset', datasets=[one, dict(type='RepeatDataset', times=2, dataset=two)])\n"
+        "train_dataloader, train_cfg, load_from = dict(dataset=both, batch_size=12), dict(max_iters=1), 'bare.pth'\n"
+        "adapt = dict(adapter='exposure:-9', recipe='plain', train_baseline=False, target=dict(few_shot=few))"
+    )
+    batches = []
+    monkeypatch.setattr(ProgressHook, "after_train_iter", lambda *_, data_batch, **__: batches.append(data_batch))
+    main(["mine.py"])
+    assert sorted(bool(image.max() > 50) for image in batches[0]["inputs"]) == [False] * 9 + [True] * 3
+    assert record("output/mine")["data"]["few_shot"]["images"] == 3

@@ -80,6 +80,11 @@ def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key
 
 
 def kind_of(run: StoredRun) -> str:
+    few = run.record.data.get("few_shot")
+    return _trained_through(run) + (f" + {few['images']} labelled target images" if few else "")
+
+
+def _trained_through(run: StoredRun) -> str:
     record = run.record
     if run.label is not None or record.scenario != "adapted":
         return run.label or record.scenario

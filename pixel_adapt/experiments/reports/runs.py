@@ -23,6 +23,7 @@ _SHAPE = {
     "adapter": ({"description": str, "fingerprint": str, "method": (str, None), "fitting": (_FITTING, None)}, None),
     "data": {
         "train": _DATASET,
+        "few_shot": (_DATASET, None),
         "tests": {str: _TEST},
         "unlabeled": ({"images": int, "digest": str}, None),
         "fit_saw_test_images": (bool, None),

@@ -37,7 +37,7 @@ def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None, footag
     test, errors = plan.tests.get("target"), []
     if test and test.distortion:
         camera, paths = load(test.distortion), evenly_spaced(test.dataset.paths, MEASURED_IMAGES)
-        source, examples = read_image(paths[0]), []
+        source, examples = read_image(paths[0]), list[np.ndarray]()
         for path, clean in zip(paths, ImageFiles(paths), strict=True):
             errors.append(cv2.PSNR(clean, taken := camera(clean, seed_for_image(path))))
             examples = [*examples, taken][:KEPT_IMAGES]

@@ -15,7 +15,7 @@ from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import RunRecord, Scores
 from pixel_adapt.runtime.distributed import is_main_process
 
-PART_IMAGES = 25  # for each part of the camera
+PART_IMAGES = 20  # for each part of the camera
 
 Score = Callable[[Path, dict[str, TestSet[Any]], str], dict[str, Scores]]
 

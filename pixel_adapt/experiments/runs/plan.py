@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from pixel_adapt.adapters.spec import alternatives
+from pixel_adapt.errors import InputError
 from pixel_adapt.io.copies import share_an_image
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.io.image_sets import find_footage, matching
@@ -15,6 +16,7 @@ from pixel_adapt.runtime.threads import map_in_threads
 
 SAMPLE_PREFIX = "sample:"
 MAX_CALIBRATION_IMAGES = 500
+FEW_SHOT_SHARE = 0.25  # of the training images
 
 
 class LabeledSet(Protocol):
@@ -56,6 +58,11 @@ class TestSet(Generic[Labeled]):
     """Only every so many images are scored."""
 
 
+def few_shot_repeats(source: int, few: int) -> int:
+    """How often to repeat the few labelled target images beside the source's."""
+    return max(round(FEW_SHOT_SHARE / (1 - FEW_SHOT_SHARE) * source / few), 1)
+
+
 def evenly_spaced(items: Sequence[Item], most: int) -> Sequence[Item]:
     return items[:: -(-len(items) // most) or 1]
 
@@ -89,6 +96,13 @@ class Plan(Generic[Labeled]):
     footage: list[list[Path]]
     """For each target, its unlabelled images and videos."""
     needs_fit: bool
+    few_shot: Labeled | None = None
+    """Labelled target images that join the adapted training as they are."""
+
+    def __post_init__(self) -> None:
+        scored = [path for test in self.tests.values() for path in test.dataset.paths]
+        if self.few_shot and share_an_image(self.few_shot.paths, scored):
+            raise InputError(f"A few-shot image in {self.few_shot.location} is also a test image. Keep it in one set.")
 
     @property
     def unlabeled(self) -> list[list[Path]]:
@@ -109,6 +123,7 @@ class Plan(Generic[Labeled]):
             "sample": self.is_sample,
             "classes": self.source.classes,
             "train": _summary(self.train),
+            **({"few_shot": _summary(self.few_shot)} if self.few_shot else {}),
             "tests": {
                 role: _summary(test.dataset) | {"description": test.description, "distortion": test.distortion or None}
                 for role, test in self.tests.items()

@@ -19,10 +19,6 @@ class Recipe:
     calibration: bool = False
     """First calibrate the clean model, if there is one."""
     fine_tuning: bool = True
-    distillation: bool = False
-    """Match the clean model's features of the clean image. Only Detectron2 starts from a clean model."""
-    train_first_layers: bool = False
-    """Train the layers that Detectron2 freezes by default."""
     weight_averaging: bool = False
     """End on a moving average of the weights, in MMSegmentation."""
 
@@ -33,13 +29,5 @@ class Recipe:
 
 PLAIN = Recipe("plain")
 CALIBRATE = Recipe("calibrate", clean_share=CLEAN_SHARE, calibration=True, fine_tuning=False)
-DEFAULT = Recipe(
-    "default",
-    clean_share=0.15,
-    max_blind_share=0.5,
-    calibration=True,
-    distillation=True,
-    train_first_layers=True,
-    weight_averaging=True,
-)
+DEFAULT = Recipe("default", clean_share=0.15, max_blind_share=0.5, calibration=True, weight_averaging=True)
 RECIPES = {recipe.name: recipe for recipe in (DEFAULT, CALIBRATE, PLAIN)}

@@ -38,7 +38,7 @@ _SHAPE = {
     "adapter": (dict, None),
     "weights": _WEIGHTS,
     "baseline_weights": (_WEIGHTS, None),
-    "data": {"classes": [str]},
+    "data": {"classes": [str], "category_ids": ([int], None)},
     "versions": {str: str},
     "timings": {str: float},
     "forecast": (_FORECAST, None),

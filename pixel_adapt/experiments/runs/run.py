@@ -136,6 +136,8 @@ class Run(ABC):
 
     def train(self, weights: Path | None, resume: bool) -> None:
         """Finish the run, doing only what is left."""
+        if self.plan.few_shot and not self.scenario.recipe.fine_tuning:
+            raise InputError(f"Calibration alone uses no label. Remove {self.spell('target.few_shot')}, or fine-tune.")
         self.check_start(weights)
         with self.timed("fit"):
             spec = self.scenario.training_spec or str(on_main_process(self.fit_adapter))
@@ -168,7 +170,7 @@ class Run(ABC):
             **({} if self.scenario.recipe == PLAIN else {RECIPE: self.scenario.recipe.name}),
             **({BLIND_SHARE: share} if (share := self.scenario.recipe.blind_share(self.adapter)) else {}),
             **({} if self.scenario.keeps_clean else {CAMERA_ONLY: True}),
-            TRAINING_DATA: [self.plan.source.digest, self.plan.train.digest],
+            TRAINING_DATA: [one.digest for one in (self.plan.source, self.plan.train, self.plan.few_shot) if one],
             ADAPTER: self.adapter and self.adapter.fingerprint(),
             TEST_DATA: digest({role: [test.dataset.digest, test.distortion] for role, test in self.plan.tests.items()}),
             STARTING_WEIGHTS: weights and file_digest(weights),
@@ -230,6 +232,8 @@ class Run(ABC):
         adapter, clean = self.adapter, self.plan.tests.get("clean")
         if record.scenario != "adapted" or not adapter:
             return None, "There is no forecast, since only an adapted run with an adapter has one."
+        if self.plan.few_shot:
+            return None, "There is no forecast, since what the target's labels teach does not show on source images."
         if not clean:
             return None, f"There is no forecast. For one, name labelled clean images in {self.spell('source.test')}."
         if not baseline:

@@ -30,7 +30,7 @@ FORMAT_1 = {
 
 def test_record_format_1_opens_whole(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(FORMAT_1 | {"format": 1}))
-    assert vars(read_record(tmp_path)) == FORMAT_1
+    assert vars(read_record(tmp_path)) == FORMAT_1 | {"forecast": None, "forecast_note": None}
 
 
 @pytest.mark.parametrize(("text", "message"), [('{"format": 9}', "Upgrade"), ("{", "damaged"), ("[]", "damaged")])
@@ -59,7 +59,7 @@ def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, 
 
     def saw(*more):
         tests = {"target": plan.TestSet(dataset, "")}
-        return plan.Plan(dataset, dataset, tests, [[*others, *more]]).summary()["fit_saw_test_images"]
+        return plan.Plan(dataset, dataset, tests, [[*others, *more]], True).summary()["fit_saw_test_images"]
 
     assert saw(shutil.copy(paths[1], tmp_path / "renamed.bmp")) is True
     assert saw(save(tmp_path / "converted/1.png", scenes[1])) is True

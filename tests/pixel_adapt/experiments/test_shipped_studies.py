@@ -81,7 +81,7 @@ def datasets(tmp_path_factory, save):
 
 
 @pytest.mark.parametrize("cell", list(kinds()))
-def test_a_run_takes_a_step(cell, datasets, tmp_path):
+def test_a_run_takes_a_step(cell, datasets, few_crops, tmp_path):
     root = str(datasets / dataset_of(cell))
     tiny = NET | {"ADAPT.DATA_ROOT": root} if cell.host == "detectron2" else SEG | {"adapt.data_root": root}
     settings = cell.training.get("settings", {}) | FITS.get(cell.training.get("method"), {})

@@ -23,14 +23,14 @@ distortions: {noise: 20}
 controls: false
 methods:
   broken: {method: cut, settings: {crop: 1000}}
-  mine: {adapter: "noise:15"}
+  mine: {adapter: "noise:15", recipe: plain}
 """
 SKIES = """
 configs: sample_clouds.py
 options: {adapt.source: {train.count: 8, test.count: 3, spare.count: 4}, train_cfg.max_iters: 2}
 oracle: false
 controls: false
-methods: histogram
+methods: {histogram: {method: histogram, recipe: plain}}
 """
 
 
@@ -91,7 +91,7 @@ def test_shipped_studies_name_distinct_runs_that_their_host_accepts(path, tmp_pa
 
 def test_a_dry_run_estimates_from_the_studys_guess(tmp_path):
     *cells, estimate = describe_work(read_study("demo.yaml", {}), tmp_path, workers=1)
-    assert (len(cells), estimate) == (2, "2 of 2 runs are left: about 0:05:00, by the study's minutes_per_run.")
+    assert (len(cells), estimate) == (3, "3 of 3 runs are left: about 0:04:30, by the study's minutes_per_run.")
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_all_scorings_of_a_control_are_one_task(tmp_path):
 @pytest.mark.parametrize(
     ("texts", "lines"),
     [
-        ({}, ["time=1440", "cpus-per-task=8", "array=0-1%2"]),
+        ({}, ["time=1440", "cpus-per-task=8", "array=0-2%3"]),
         ({"timeout_min": "010", "cpus_per_task": "3", "mem_gb": "16"}, ["time=10", "cpus-per-task=3", "mem=16GB"]),
         (
             {"slurm_time": "10:00:00", "slurm_account": "010", "slurm_qos": "no", "slurm_comment": "1e3"},

@@ -44,6 +44,15 @@ def test_albumentations_adapts_the_image_alone_and_a_seed_repeats_it(scene):
     assert np.array_equal(first, again)
 
 
+def test_albumentations_takes_float_and_gray_images(scene):
+    adapt, gray = A.Compose([albumentations.AdaptImage("gamma:2")]), scene[..., 0]
+    for image in (scene, gray, gray[..., None]):
+        for given, white in ((image, 255), (image / np.float32(255), 1)):
+            result = adapt(image=given)["image"]
+            assert result.dtype == given.dtype and result.shape == given.shape
+            assert np.allclose(result / white, (given / white) ** 2, atol=0.003)
+
+
 @pytest.mark.parametrize("library", ["torchvision", "albumentations", "none"])
 def test_workers_and_epochs_draw_different_noise(library):
     first, second = torchvision.AdaptImage("noise:9"), A.Compose([albumentations.AdaptImage("noise:9")])

@@ -131,6 +131,13 @@ def test_shared_layers_and_those_behind_a_selection_stay_as_they_are(scenes):
     assert changed == {"first"}
 
 
+def test_a_network_that_pools_its_whole_input_gets_fewer_and_larger_crops(scenes):
+    module, shapes = nn.Sequential(nn.Conv2d(3, 2, 1), nn.AdaptiveAvgPool2d(1)), []
+    module.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
+    calibrate(module, scenes, DARK, lambda image: torch.tensor(image).permute(2, 0, 1) / 255, crops=16)
+    assert shapes[-1] == (9, 3, 192, 256)
+
+
 def test_a_failure_leaves_the_network_as_it_was(scenes):
     module = NETWORKS["batch norm"]()
     before = copy.deepcopy(module.state_dict())
