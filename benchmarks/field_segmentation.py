@@ -20,7 +20,7 @@ from safetensors.torch import load_file
 
 from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
 from pixel_adapt.experiments.runs.record import RunRecord, read_record
-from pixel_adapt.io.atomic import atomic_path
+from pixel_adapt.io.atomic import atomic_path, write_text
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.torch_files import save_torch
 
@@ -28,7 +28,14 @@ CAMVID = ["sky", "building", "pole", "road", "pavement", "tree", "sign", "fence"
 RETINA_WIDTH = 565
 RETINA = ("drive", ["other", "vessel"])
 SHIFTS = {"dusk": ("day", CAMVID), "chase": RETINA, "stare": RETINA, "vit": ("day", CAMVID)}
-ROWS = ("baseline", "calibrated", "blind", "adapted", "oracle")
+ROWS: dict[str, dict[str, object]] = {
+    "baseline": {"scenario": "baseline"},
+    "longer": {"adapter": "identity"},  # as much training as the rows below it get
+    "calibrated": {"recipe": "calibrate"},
+    "blind": {"adapter": "blind"},
+    "adapted": {},
+    "oracle": {"scenario": "oracle"},
+}
 RESNET = {"type": "ResNet", "depth": 18, "num_stages": 3, "strides": (1, 2, 2), "dilations": (1, 1, 1)}
 VIT = {"type": "VisionTransformer", "embed_dims": 192, "num_heads": 3, "final_norm": True}
 # From timm's names to MMSegmentation's
@@ -145,18 +152,17 @@ def run(root: Path, shift: str, row: str, seed: int) -> RunRecord:
     if shift == "vit":
         adapt = {"source": sets | {"spare": dataset("day_spare")}, "target": {"distortion": "camera:F"}}
     else:
-        footage = {"images": dataset(shift)["images"]} if row in ("adapted", "calibrated") else {}
+        footage = {"images": dataset(shift)["images"]} if not {"scenario", "adapter"} & set(ROWS[row]) else {}
         adapt = {"source": sets, "target": {"test": dataset(f"{shift}_test"), "train": dataset(shift), **footage}}
-    options = {"blind": {"adapter": "blind"}, "calibrated": {"recipe": "calibrate"}}.get(row, {"scenario": row})
     text = CONFIG.format(
-        adapt=adapt | options | {"train_baseline": False}, seed=seed, folder=str(folder), **network(root, shift)
+        adapt=adapt | ROWS[row] | {"train_baseline": False}, seed=seed, folder=str(folder), **network(root, shift)
     )
     if row != "baseline":
         run(root, shift, "baseline", seed)
         text += f"load_from = {str(root / shift / f'baseline_{seed}' / FINAL_WEIGHTS)!r}\n"
-    if shift == "stare" and row in ("baseline", "blind"):  # the same training as for CHASE
+    if shift == "stare" and row in ("baseline", "longer", "blind"):  # the same training as for CHASE
         copy_training(root / f"chase/{row}_{seed}", folder)
-    (config := root / "config.py").write_text(text)
+    write_text(config := root / f"configs/{shift}_{row}_{seed}.py", text)
     subprocess.run([sys.executable, "-m", "pixel_adapt", "train-seg", config, "--resume"], check=True)
     return read_record(folder)
 

@@ -1,11 +1,17 @@
-"""Generators on a device, and GAN training: on a GPU if there is one, and else on the CPU device. It needs no host."""
+"""Generators, calibration and GAN training: on a GPU if there is one, and else on the CPU device. It needs no host."""
 
+import copy
 import time
 from collections.abc import Callable
 
 import numpy as np
+import torch
+import torchvision
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 
 import pixel_adapt
+from benchmarks.speed.calibration import transform
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
 from pixel_adapt.runtime.devices import choose_device
@@ -22,6 +28,7 @@ def run(material: Material) -> None:
         row(name, _milliseconds(lambda moved=moved: moved(frame, 0)), _difference(moved(frame, 0), generator(frame, 0)))
     if device == "cpu":
         return
+    _calibration(material, device)
 
     def step_milliseconds(precision: str) -> float:
         """A longer fit less a shorter one, which leaves out the start."""
@@ -35,6 +42,30 @@ def run(material: Material) -> None:
     table("A step of the paper's CycleGAN", "", "ms")
     row("fp32", plain := step_milliseconds("fp32"))
     row("default", with_ratio(step_milliseconds("auto"), plain))
+
+
+def _calibration(material: Material, device: str) -> None:
+    """Random weights behave unlike trained ones, so this takes ImageNet's."""
+    table("Calibration under camera F", "", f"Seconds on {device}", "On the CPU", "Error left", "After the CPU's")
+    clean = [photo[:256, :256] for photo in material.target_photos[:8]]
+    seen = [pixel_adapt.load("camera:F")(photo, 0) for photo in clean]
+    for depth in (18, 50):
+        model = torchvision.models.get_model(f"resnet{depth}").eval()
+        model.load_state_dict(load_file(hf_hub_download(f"timm/resnet{depth}.a1_in1k", "model.safetensors")), False)
+        original, seconds, errors = torch.nn.Sequential(*list(model.children())[:-2]), {}, {}
+        wanted = _features(original, clean)
+        for place in (device, device, "cpu"):  # the first call loads the GPU's libraries
+            backbone, started = copy.deepcopy(original).to(place), time.perf_counter()
+            pixel_adapt.calibrate(backbone, material.source, "camera:F", transform)
+            seconds[place] = time.perf_counter() - started
+            after, before = ((_features(one, seen) - wanted).square().sum() for one in (backbone.cpu(), original))
+            errors[place] = f"{after / before:.1%}"
+        row(f"ResNet-{depth}", *seconds.values(), *errors.values())
+
+
+@torch.no_grad()
+def _features(backbone: torch.nn.Module, images: list[np.ndarray]) -> torch.Tensor:
+    return backbone(torch.stack([transform(image) for image in images]))
 
 
 def _milliseconds(work: Callable[[], np.ndarray]) -> float:
