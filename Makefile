@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo demo-clouds test test-classic test-lowest lint bench env env-seg
+.PHONY: demo demo-clouds test test-architectures test-classic test-lowest lint bench env env-seg
 
 demo: .conda/.installed
 	$(RUN) pixel-adapt study demo.yaml
@@ -14,6 +14,9 @@ demo-clouds: .conda/.installed-seg
 
 test: .conda/.installed-seg
 	$(RUN) OMP_NUM_THREADS=1 python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-architectures: .conda/.installed-seg
+	$(RUN) OMP_NUM_THREADS=1 python -m pytest --numprocesses auto --maxprocesses 4 -m slow tests/mmseg_adapt
 
 # On several threads, since OpenCV 4.10 can hang PyTorch's there.
 test-classic: .conda-classic/.installed

@@ -11,6 +11,7 @@ from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
 from d2_adapt.evaluation.coco import CocoMaskEvaluator
 from d2_adapt.mapper_registry import MAPPER_REGISTRY
 from d2_adapt.mappers import AdaptTestMapper, AdaptTrainMapper, build_mapper
+from d2_adapt.network import calibrate
 from d2_adapt.plan import prepare
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "add_adapt_config",
     "build_mapper",
     "build_small_resnet_fpn_backbone",
+    "calibrate",
     "prepare",
 ]

@@ -7,7 +7,8 @@ from detectron2.data import transforms as T
 
 from pixel_adapt import Adapter
 from pixel_adapt.errors import unknown_name
-from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed
+from pixel_adapt.io.settings import checked_number
+from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 
 
 def is_bgr(image_format: str) -> bool:
@@ -47,6 +48,7 @@ class AdaptAugmentation(T.Augmentation):
         adapter: An adapter, its file, or a spec such as "blur:1+noise:5".
         image_format: The channel order of the mapper that uses it, "RGB" or "BGR".
         device: Where a generator runs: "auto", "workers", or a torch device of the training process.
+        clean_share: The share of images that skip the adapter, from 0 to 1. The default recipe has 0.15.
 
     Raises:
         InputError: If the adapter cannot be loaded, or the image format is another one.
@@ -59,11 +61,13 @@ class AdaptAugmentation(T.Augmentation):
         ((8, 8, 3), True)
     """
 
-    def __init__(self, adapter: str | os.PathLike[str] | Adapter, image_format: str, device: str = "auto") -> None:
-        self.image_format = image_format
+    def __init__(
+        self, adapter: str | os.PathLike[str] | Adapter, image_format: str, device: str = "auto", clean_share: float = 0
+    ) -> None:
+        self.image_format, self.clean_share = image_format, checked_number("clean_share", clean_share, 0, 1)
         self._loader_adapter = LoaderAdapter(adapter, is_bgr(image_format), device)
         self.adapter = self._loader_adapter.adapter
 
-    def get_transform(self, image: np.ndarray) -> AdaptTransform:
+    def get_transform(self, image: np.ndarray) -> T.Transform:
         """Draw a seed from NumPy's global generator, which Detectron2 seeds for each worker."""
-        return AdaptTransform(self._loader_adapter, draw_seed())
+        return T.NoOpTransform() if stays_clean(self.clean_share) else AdaptTransform(self._loader_adapter, draw_seed())

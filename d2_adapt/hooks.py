@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from detectron2.engine import HookBase
-from detectron2.structures import BitMasks, PolygonMasks
+from detectron2.structures import BitMasks, Instances, PolygonMasks
 
 from d2_adapt.loader import TrainLoader
 from pixel_adapt.io.pictures import save_preview
@@ -24,15 +24,19 @@ class PreviewHook(HookBase):
             return
         for index, sample in enumerate(self._loader.latest[: self._count]):
             pixels = sample["image"].cpu().numpy()[:: -1 if self._bgr else 1].transpose(1, 2, 0).copy()
-            masks = getattr(sample["instances"], "gt_masks", None)
-            if isinstance(masks, PolygonMasks):
-                masks = BitMasks.from_polygon_masks(masks, *pixels.shape[:2])
-            labels = np.zeros(pixels.shape[:2], np.uint16)
-            for number, box in enumerate([] if masks else sample["instances"].gt_boxes.tensor.int().tolist(), 1):
-                labels[box[1] : box[3], box[0] : box[2]] = number
-            for number, mask in enumerate(masks.tensor.numpy() if masks else [], 1):
-                labels[mask] = number
+            labels = _instance_map(sample["instances"]) if "instances" in sample else sample["sem_seg"].numpy()
             save_preview(self._folder, self.trainer.iter, index, pixels, labels)
+
+
+def _instance_map(instances: Instances) -> np.ndarray:
+    masks, labels = getattr(instances, "gt_masks", None), np.zeros(instances.image_size, np.uint16)
+    if isinstance(masks, PolygonMasks):
+        masks = BitMasks.from_polygon_masks(masks, *labels.shape)
+    for number, box in enumerate([] if masks else instances.gt_boxes.tensor.int().tolist(), 1):
+        labels[box[1] : box[3], box[0] : box[2]] = number
+    for number, mask in enumerate(masks.tensor.numpy() if masks else [], 1):
+        labels[mask] = number
+    return labels
 
 
 class ProgressHook(HookBase):

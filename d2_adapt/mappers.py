@@ -23,6 +23,7 @@ from pixel_adapt import Adapter
 from pixel_adapt.io.image_sets import seed_for_image
 from pixel_adapt.io.images import read_image
 from pixel_adapt.io.masks import read_mask
+from pixel_adapt.io.settings import checked_number
 from pixel_adapt.loaders.adapter import LoaderAdapter, draw_seed, stays_clean
 
 FROM_TARGET = "from_target"  # marks a record that the camera took, and that needs no adapter
@@ -56,12 +57,12 @@ def build_mapper(cfg: CfgNode, is_train: bool) -> DatasetMapper:
 class _AdaptMapper(DatasetMapper):
     """Takes and gives what DatasetMapper does, whose reader clips 16-bit images and cannot be replaced."""
 
-    clean_share = 0.0
-    """Of the images that skip the adapter."""
-
     @configurable
-    def __init__(self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", **kwargs: Any) -> None:
+    def __init__(
+        self, is_train: bool, *, adapter: str | Adapter, device: str = "auto", clean_share: float = 0, **kwargs: Any
+    ) -> None:
         super().__init__(is_train, **kwargs)
+        self.clean_share, self._is_identity = checked_number("clean_share", clean_share, 0, 1), adapter == "identity"
         self.adapter = LoaderAdapter(adapter, bgr=False, device=device)
         self._is_bgr = is_bgr(self.image_format)
 
@@ -72,7 +73,8 @@ class _AdaptMapper(DatasetMapper):
         sample = copy.deepcopy(dataset_dict)
         rgb = read_image(path := _local(sample["file_name"]))
         detection_utils.check_image_size(sample, rgb)
-        seed = self.seed(sample["file_name"])
+        # The identity takes no draw, so that such a run repeats the stock trainer's.
+        seed = 0 if self._is_identity else self.seed(sample["file_name"])
         steps, kept = draw_up_to_crop(self.augmentations.augs, rgb.shape)
         skips = sample.get(FROM_TARGET) or stays_clean(self.clean_share)
         adapted = rgb if skips else self.adapter(rgb, seed, kept, str(path))
@@ -128,6 +130,7 @@ class AdaptTrainMapper(_AdaptMapper):
         is_train: Whether to keep the labels.
         adapter: An adapter, its file, or a spec. A config without it gives the adapter of its scenario.
         device: Where a generator runs: "auto", "workers", or a torch device of the training process.
+        clean_share: The share of images that skip the adapter, from 0 to 1. The default recipe has 0.15.
         **kwargs: DatasetMapper's arguments, such as `augmentations` and `image_format`, which is "RGB" or "BGR".
 
     Example:

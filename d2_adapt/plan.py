@@ -8,7 +8,7 @@ from detectron2.config import CfgNode, get_cfg
 from d2_adapt.config import FROM_THE_DATA, default_config, with_values
 from d2_adapt.conflicts import find_conflicts
 from d2_adapt.datasets.dataset import Dataset
-from d2_adapt.datasets.from_config import image_paths, labeled_dataset
+from d2_adapt.datasets.from_config import image_paths, is_registered, labeled_dataset
 from d2_adapt.datasets.keypoints import check_keypoints
 from d2_adapt.datasets.registered import registered_dataset
 from d2_adapt.mappers import FROM_TARGET
@@ -82,22 +82,23 @@ def make_plan(cfg: CfgNode) -> Plan[Dataset]:
     real, clean = labeled_dataset(cfg, "ADAPT.TARGET.TEST"), labeled_dataset(cfg, "ADAPT.SOURCE.TEST")
     # A base config's DATASETS.TEST does not go with a training set that ADAPT names.
     if not clean and not cfg.ADAPT.SOURCE.TRAIN.IMAGES:
-        clean = registered_dataset(cfg.DATASETS.TEST, cfg.MODEL.MASK_ON)
+        clean = registered_dataset(cfg.DATASETS.TEST, cfg)
     for dataset in filter(None, (source, train, few)):
         say_unused_in_training(cfg, dataset)
     source = source or unlabeled_dataset(cfg, unlabeled_key, list(filter(None, (clean, real))))
     train, few, real, clean = (one and one.with_classes(source.classes) for one in (train, few, real, clean))
     for dataset in filter(None, (source, train, few, real, clean)) if cfg.MODEL.KEYPOINT_ON else ():
         check_keypoints(cfg, dataset)
+    for dataset in filter(None, (train, few, real, clean)):
+        if dataset.stuff != source.stuff:
+            raise InputError(f"{dataset.location} must list the stuff_classes of {source.location}, in the same order.")
     for dataset in filter(None, (real, clean)):
         say_unused_in_scoring(cfg, dataset)
     return Plan(source, train or source, test_sets(real, clean, scenario.distortion), footage, scenario.needs_fit, few)
 
 
 def _training_set(cfg: CfgNode) -> Dataset:
-    if source := labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(
-        cfg.DATASETS.TRAIN, cfg.MODEL.MASK_ON
-    ):
+    if source := labeled_dataset(cfg, "ADAPT.SOURCE.TRAIN") or registered_dataset(cfg.DATASETS.TRAIN, cfg):
         return source
     raise InputError("There is no training set. Set ADAPT.SOURCE.TRAIN.IMAGES and ADAPT.SOURCE.TRAIN.LABELS.")
 
@@ -107,7 +108,8 @@ def _unlabeled_source(cfg: CfgNode) -> str:
     source = cfg.ADAPT.SOURCE
     if not (source.IMAGES or source.TRAIN.IMAGES or cfg.DATASETS.TRAIN):
         raise InputError("Calibration needs clean images. Set ADAPT.SOURCE.IMAGES to a folder of them.")
-    return "ADAPT.SOURCE" if source.IMAGES else "ADAPT.SOURCE.TRAIN" if source.TRAIN.IMAGES else ""
+    is_folder = source.TRAIN.IMAGES and not is_registered(source.TRAIN)
+    return "ADAPT.SOURCE" if source.IMAGES else "ADAPT.SOURCE.TRAIN" if is_folder else ""
 
 
 def data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> dict[str, object]:
@@ -116,6 +118,9 @@ def data_settings(cfg: CfgNode, plan: Plan[Dataset]) -> dict[str, object]:
     has_bitmasks = any(isinstance(item.get("segmentation"), dict) for item in objects)
     mask_format = "bitmask" if has_bitmasks or cfg.INPUT.MASK_FORMAT == "bitmask" else "polygon"
     counts = {f"{section}.NUM_CLASSES": len(plan.source.classes) for section in ("MODEL.ROI_HEADS", head_section(cfg))}
+    if stuff := plan.source.stuff:
+        counts |= {"MODEL.SEM_SEG_HEAD.NUM_CLASSES": len(stuff)}
+        counts |= {"MODEL.SEM_SEG_HEAD.IGNORE_VALUE": plan.source.metadata["ignore_label"]}
     return {**counts, "INPUT.MASK_FORMAT": mask_format}
 
 

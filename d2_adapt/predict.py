@@ -14,7 +14,7 @@ from d2_adapt.coco_results import RESULTS_NAME, CocoResults
 from d2_adapt.config import with_values
 from d2_adapt.config_loading import load_config
 from d2_adapt.mappers import build_mapper
-from d2_adapt.tasks import head_section
+from d2_adapt.tasks import PANOPTIC, PROPOSALS, SEMANTIC, head_section, instances_of, task_of
 from d2_adapt.weights import load_model
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.host_log import log_to_file
@@ -50,13 +50,22 @@ def predict(run_dir: Path, source: Path, output: Path, options: PredictOptions |
     cfg = with_values(cfg, {"ADAPT.TARGET.DISTORTION": "", f"{head_section(cfg)}.SCORE_THRESH_TEST": options.min_score})
     with building(run_dir):
         mapper = build_mapper(cfg, is_train=False)
-    prediction, classes = Prediction(run_dir, record, source, output, options), record.data["classes"]
-    refuse_foreign_files([mask.with_suffix(".json") for mask in prediction.masks if _has_foreign_json(mask)])
+    job, task = Prediction(run_dir, record, source, output, options), task_of(cfg)
+    classes = ["object"] if task == PROPOSALS else record.data["classes"]
+    refuse_foreign_files([mask.with_suffix(".json") for mask in job.masks if _has_foreign_json(mask)])
     results = CocoResults(output / RESULTS_NAME, record.data.get("category_ids") or range(len(classes)))
 
     def segment(model: Any, sample: Sample, mask_path: Path, stamp: str) -> Callable[[], np.ndarray]:
-        found = model([sample.inputs])[0]["instances"].to("cpu")
+        prediction = model([sample.inputs])[0]
+        if task == SEMANTIC:
+            labels = prediction["sem_seg"].argmax(dim=0).cpu().numpy().astype(np.uint16)
+            write_png(mask_path, labels, stamp)
+            return lambda: overlay(sample.image, labels)
+        found = instances_of(prediction)
+        found = found[found.scores >= options.min_score]
         ids, objects = _id_map(found, classes)
+        if task == PANOPTIC:
+            _add_stuff(ids, objects, *prediction["panoptic_seg"], record.data["stuff_classes"])
         write_png(mask_path, ids, stamp)
         write_json(mask_path.with_suffix(".json"), objects)
         if output / MASKS in mask_path.parents:
@@ -65,7 +74,7 @@ def predict(run_dir: Path, source: Path, output: Path, options: PredictOptions |
 
     try:
         with torch.no_grad():
-            prediction.run(lambda file: load_model(cfg, file).eval(), lambda path: mapper({"file_name": path}), segment)
+            job.run(lambda file: load_model(cfg, file).eval(), lambda path: mapper({"file_name": path}), segment)
     finally:
         results.save()
 
@@ -107,9 +116,18 @@ def _id_map(found: Instances, classes: list[str]) -> tuple[np.ndarray, list[dict
     return ids, objects
 
 
+def _add_stuff(
+    ids: np.ndarray, objects: list[dict[str, Any]], panoptic: torch.Tensor, segments: list[Any], names: list[str]
+) -> None:
+    """In place, behind the objects."""
+    for segment in (one for one in segments if not one["isthing"]):
+        objects.append({"id": len(objects) + 1, "class": names[segment["category_id"]]})
+        ids[(panoptic == segment["id"]).cpu().numpy() & (ids == 0)] = len(objects)
+
+
 def _draw(image: np.ndarray, ids: np.ndarray, objects: list[dict[str, Any]]) -> np.ndarray:
     picture, scale = overlay(image, ids), max(0.35, max(ids.shape) / 2500)
-    for item in objects:
+    for item in (one for one in objects if "box" in one):
         for x, y, _ in item.get("keypoints", ()):
             cv2.circle(picture, (int(x), int(y)), 1 + int(4 * scale), (255, 255, 255), -1)
         corner = (int(item["box"][0]), max(int(item["box"][1]) - 2, int(25 * scale)))

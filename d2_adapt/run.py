@@ -11,9 +11,10 @@ from detectron2.utils import comm
 from d2_adapt.clean_model import check_start, clean_weights
 from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
-from d2_adapt.evaluation.scoring import score_model
+from d2_adapt.evaluation.scoring import say_unexpected_results, score_model
 from d2_adapt.hooks import RunRecordHook
 from d2_adapt.inference_config import INFERENCE_NAME, inference_config
+from d2_adapt.mappers import build_mapper
 from d2_adapt.network import as_network
 from d2_adapt.plan import check_data_settings, data_settings, fit_adapter, make_plan, with_adapter, with_datasets
 from d2_adapt.predict import CONFIG_NAME, predict
@@ -66,10 +67,14 @@ class DetectronRun(Run):
         record, sets = super().record(scenario, weights, baseline), [test.dataset for test in self.plan.tests.values()]
         ids = next(filter(None, (one.category_ids for one in (self.plan.source, *sets))), None)
         record.data["category_ids"] = ids and list(ids)
+        record.data["stuff_classes"] = self.plan.source.stuff or None
+        if self.is_main:
+            say_unexpected_results(self.cfg, (record.baseline_metrics or record.metrics).get("clean", {}))
         return record
 
     def network(self, weights: Path) -> Network:
-        return as_network(self.cfg, load_model(self.cfg, weights))
+        mapper = build_mapper(with_values(self.cfg, {"ADAPT.TARGET.DISTORTION": ""}), is_train=False)
+        return as_network(load_model(self.cfg, weights), mapper)
 
     def train_models(self, spec: str, weights: Path | None) -> None:
         if self.scenario.name == "adapted":

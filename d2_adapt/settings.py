@@ -19,8 +19,6 @@ CHOICES = {
 }
 # Detectron2's features that the tool does not have, and their values when they are off.
 UNSUPPORTED = {
-    "TEST.AUG.ENABLED": False,
-    "TEST.EXPECTED_RESULTS": [],
     "MODEL.LOAD_PROPOSALS": False,
     "DATASETS.PROPOSAL_FILES_TRAIN": [],
     "DATASETS.PROPOSAL_FILES_TEST": [],
@@ -33,11 +31,8 @@ def check_settings(cfg: CfgNode) -> None:
     is_bgr(cfg.INPUT.FORMAT)
     mapper_class(cfg.ADAPT.TRAIN_MAPPER)
     mapper_class(cfg.ADAPT.TEST_MAPPER)
-    if (family := cfg.MODEL.META_ARCHITECTURE) in ("PanopticFPN", "SemanticSegmentor", "ProposalNetwork"):
-        raise InputError(
-            f"This tool scores objects' boxes, masks and keypoints, and has no metric for a {family}. "
-            "`pixel_adapt.calibrate` and `d2_adapt.AdaptTrainMapper` work with it in your own script."
-        )
+    if cfg.TEST.AUG.ENABLED and (cfg.MODEL.META_ARCHITECTURE != "GeneralizedRCNN" or cfg.MODEL.KEYPOINT_ON):
+        raise InputError("Detectron2's TEST.AUG serves only a GeneralizedRCNN without keypoints. Switch it off.")
     # Before that, torchvision's NMS and RoIAlign take no bfloat16.
     if cfg.SOLVER.AMP.ENABLED and cfg.MODEL.DEVICE == "cpu" and torch.__version__ < "2.2":
         raise InputError("SOLVER.AMP.ENABLED on a CPU needs PyTorch 2.2 or later. Set it to False.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.engine import DefaultTrainer, HookBase, TrainerBase, hooks
 from detectron2.utils import comm
 from detectron2.utils.env import seed_all_rng
 
@@ -23,9 +23,8 @@ from d2_adapt.optimizer import build_optimizer, clip_gradients
 from d2_adapt.processes import ddp_on_any_device
 from d2_adapt.weights import Checkpointer
 from pixel_adapt.errors import InputError
-from pixel_adapt.experiments.runs.folder import resume_point
+from pixel_adapt.experiments.runs.folder import resume_point, seed_from
 from pixel_adapt.experiments.runs.plan import TestSet
-from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.torch_files import read_torch
 from pixel_adapt.runtime import console
 
@@ -57,8 +56,8 @@ class AdaptTrainer(DefaultTrainer):
         checkpoint, done = find_resume_point(cfg)
         if checkpoint:
             console.say(f"Carrying on from iteration {done}")
-        # The loader takes its seeds in the constructor. With `done` in them, a resumed run does not repeat its start.
-        seed_all_rng(seed_for(seed, done, comm.get_rank()) % 2**31)
+        # As Detectron2 does. The loader takes its seeds in the constructor.
+        seed_all_rng(seed_from(seed, done) + comm.get_rank())
         self._device_type, self._is_mixed = torch.device(cfg.MODEL.DEVICE).type, cfg.SOLVER.AMP.ENABLED
         self.scaler = _gradient_scaler(self._device_type, self._is_mixed)
         with ddp_on_any_device():
@@ -74,7 +73,8 @@ class AdaptTrainer(DefaultTrainer):
 
     def train(self) -> None:
         try:
-            super().train()
+            # Not DefaultTrainer's, which also checks TEST.EXPECTED_RESULTS. The run does that.
+            TrainerBase.train(self, self.start_iter, self.max_iter)
         except FloatingPointError as error:
             raise InputError(
                 f"{self._title} diverged at iteration {self.iter}. Lower the learning rate: SOLVER.BASE_LR, or "
@@ -131,8 +131,8 @@ class AdaptTrainer(DefaultTrainer):
             return
         for role, scores in score_model(self.cfg, self.model, self._tests, "the model").items():
             if scores:
-                self.storage.put_scalar(f"{role}/AP", scores["AP"], smoothing_hint=False)
-                console.say(f"Iteration {done}: {scores['metric']} {scores['AP']:.1f} on {role} images")
+                self.storage.put_scalar(f"{role}/{scores['main']}", value := scores[scores["main"]], False)
+                console.say(f"Iteration {done}: {scores['metric']} {value:.1f} on {role} images")
         comm.synchronize()
 
     def build_model(self, cfg: CfgNode) -> torch.nn.Module:

@@ -1,10 +1,13 @@
 """Clean images without labels, under the classes of the trained model that is calibrated on them."""
 
+from collections.abc import Sequence
+
 from detectron2.config import CfgNode
 from detectron2.data import MetadataCatalog
 
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.from_config import image_location, image_paths
+from d2_adapt.tasks import PANOPTIC, PROPOSALS, SEMANTIC, task_of
 from d2_adapt.weights import class_count, find_weights
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.plan import calibration_images
@@ -12,25 +15,37 @@ from pixel_adapt.experiments.runs.record import recorded_classes
 
 
 def unlabeled_dataset(cfg: CfgNode, key: str, tests: list[Dataset]) -> Dataset:
-    """The images of the section `key`."""
+    """The images of the section `key`. Class names come from the weights' run, DATASETS.TRAIN or a test set."""
     paths = calibration_images(image_paths(cfg, key), tests)
-    records = [{"file_name": str(path), "annotations": []} for path in paths]
-    return Dataset(records, _model_classes(cfg, tests), image_location(cfg, key))
-
-
-def _model_classes(cfg: CfgNode, tests: list[Dataset]) -> list[str]:
-    """From the run that made the weights, from the metadata of DATASETS.TRAIN, or from a test set."""
-    weights = find_weights(cfg)
-    if not weights:
+    records, location = [{"file_name": str(path), "annotations": []} for path in paths], image_location(cfg, key)
+    if not (weights := find_weights(cfg)):
         raise InputError("There is no model to calibrate. Set MODEL.WEIGHTS to a trained one.")
-    count = cfg.MODEL.ROI_HEADS.NUM_CLASSES or class_count(cfg, weights)
-    known = [MetadataCatalog.get(name).get("thing_classes", []) for name in cfg.DATASETS.TRAIN[:1]]
-    for names in (recorded_classes(weights), *known, *(test.classes for test in tests)):
+    task, head, metadata = task_of(cfg), cfg.MODEL.SEM_SEG_HEAD, {}
+    registered = MetadataCatalog.get(cfg.DATASETS.TRAIN[0]).as_dict() if cfg.DATASETS.TRAIN else {}
+    if task in (SEMANTIC, PANOPTIC):
+        known = [recorded_classes(weights, "stuff_classes"), registered.get("stuff_classes", [])]
+        stuff = _names(
+            class_count(cfg, weights, "sem_seg_head.predictor"), known, {one.location: one.stuff for one in tests}
+        )
+        metadata = {"stuff_classes": stuff, "ignore_label": head.IGNORE_VALUE}
+    if task == SEMANTIC:
+        return Dataset(records, stuff, location, metadata=metadata)
+    if task == PROPOSALS:  # it has no classes
+        return Dataset(records, tests[0].classes if tests else ["object"], location)
+    count = cfg.MODEL.ROI_HEADS.NUM_CLASSES or class_count(cfg, weights, "cls_score")
+    known = [recorded_classes(weights, "classes"), registered.get("thing_classes", [])]
+    return Dataset(
+        records, _names(count, known, {one.location: one.classes for one in tests}), location, metadata=metadata
+    )
+
+
+def _names(count: int, known: list[Sequence[str]], of_tests: dict[str, list[str]]) -> list[str]:
+    for names in (*known, *of_tests.values()):
         if len(names) == count:
             return list(names)
-    if tests:
+    for location, names in of_tests.items():
         raise InputError(
-            f"The model has {count} classes, and {tests[0].location} names {len(tests[0].classes)}. List all the "
-            "model's classes there, in the order of training."
+            f"The model has {count} classes, and {location} names {len(names)}. List all the model's classes there, "
+            "in the order of training."
         )
     return [f"class {number}" for number in range(count)]

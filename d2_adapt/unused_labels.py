@@ -11,7 +11,7 @@ def say_unused_in_training(cfg: CfgNode, dataset: Dataset) -> None:
     counts = _object_counts(dataset)
     if crowds := sum(len(record["annotations"]) for record in dataset.records) - sum(counts):
         console.say(f"{dataset.location}: crowd regions, which Detectron2 does not train on: {crowds}")
-    if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS and 0 in counts:
+    if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS and 0 in counts and any(counts):
         console.say(
             f"{dataset.location}: images without objects, left out of training: {counts.count(0)}. To train on them, "
             "set DATALOADER.FILTER_EMPTY_ANNOTATIONS False."

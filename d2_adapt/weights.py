@@ -66,17 +66,14 @@ def find_weights(cfg: CfgNode) -> Path | None:
         ) from error
 
 
-def class_count(cfg: CfgNode, path: Path) -> int:
-    """Of a trained model, from the size of its classifier."""
+def class_count(cfg: CfgNode, path: Path, layer: str) -> int:
+    """Of a trained model, from the size of the layer that classifies."""
     state, anchors = read_torch(path), cfg.MODEL.ANCHOR_GENERATOR
     for name, value in state.get("model", state.get("blobs", state)).items():
-        if name.endswith(("cls_score.weight", "cls_score_w")):
+        if name.endswith((f"{layer}.weight", f"{layer}_w")):
             # R-CNN has one more output for the background, and RetinaNet one set of outputs for each anchor.
-            return (
-                len(value) - 1
-                if value.ndim == 2
-                else len(value) // len(anchors.SIZES[0]) // len(anchors.ASPECT_RATIOS[0])
-            )
+            sets = len(anchors.SIZES[0]) * len(anchors.ASPECT_RATIOS[0]) if layer == "cls_score" else 1
+            return len(value) - 1 if value.ndim == 2 else len(value) // sets
     raise InputError(f"{path} holds no classifier, so it is not a trained detector. Give the whole model's weights.")
 
 

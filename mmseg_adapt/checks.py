@@ -6,13 +6,20 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmengine.device import get_device
 from mmengine.dist import is_distributed
+from mmengine.hooks import Hook
+from mmseg.registry import DATASETS
 
 from mmseg_adapt.config_history import lookup
-from mmseg_adapt.pipelines import step_name
+from mmseg_adapt.length import MAX_ITERS, Length
+from mmseg_adapt.pipelines import Pipeline, step_name
+from mmseg_adapt.plan import Dataset
 from mmseg_adapt.wrappers import leaves
 from pixel_adapt.errors import InputError
-from pixel_adapt.io.class_masks import IGNORE
+from pixel_adapt.experiments.runs.plan import evenly_spaced
+from pixel_adapt.io.class_masks import IGNORE, check_labels
 from pixel_adapt.runtime import console
+
+CHECKED_SAMPLES = 16
 
 
 def check_settings(cfg: Config, trains: bool) -> None:
@@ -29,8 +36,13 @@ def check_settings(cfg: Config, trains: bool) -> None:
 
 
 def _check_training(cfg: Config) -> None:
-    if cfg.train_cfg.get("type") != "IterBasedTrainLoop" or cfg.train_cfg.get("max_iters", 0) < 1:
-        raise InputError("This tool counts iterations. Set train_cfg=dict(type='IterBasedTrainLoop', max_iters=N).")
+    if (length := Length.of(cfg)).value < 1:
+        raise InputError("train_cfg needs max_iters or max_epochs, of 1 or more.")
+    if length.by_epoch and (lookup(cfg, MAX_ITERS) or "InfiniteSampler" in repr(cfg.train_dataloader.get("sampler"))):
+        raise InputError(
+            "To train by epochs, give train_cfg _delete_=True and no max_iters, and give train_dataloader a "
+            "DefaultSampler. An epoch of an InfiniteSampler never ends."
+        )
     if cfg.get("resume") and cfg.get("load_from"):
         raise InputError(
             "resume=True with load_from would resume from that file, but a run resumes from its own work_dir. "
@@ -42,12 +54,21 @@ def _check_training(cfg: Config) -> None:
         raise InputError("SyncBN needs GPUs. Use one process, or the norm type BN without sync_bn.")
 
 
-def check_pipeline(key: str, dataset: dict[str, Any]) -> None:
-    """Builds the steps of a dataset config."""
+def check_pipeline(key: str, dataset: Dataset, pipeline: Pipeline, ignored: int = IGNORE) -> None:
+    """Build the steps. Unless our reader has checked all masks, also look at the labels that a few samples get."""
     try:
-        Compose(leaves(dataset)[0]["pipeline"])
-    except (KeyError, TypeError, AssertionError) as error:
+        Compose(leaves(settings := dataset.with_pipeline(pipeline))[0]["pipeline"])
+    except (KeyError, TypeError, AssertionError, ImportError, RuntimeError) as error:
         raise InputError(f"{key} cannot be built ({error}). Correct that step.") from error
+    if not dataset.masks:
+        built = DATASETS.build(settings)
+        for index in evenly_spaced(range(len(built)), CHECKED_SAMPLES):
+            check_sample(built[index]["data_samples"], len(dataset.classes), ignored)
+
+
+def check_sample(sample: Any, class_count: int, ignored: int) -> None:
+    if "gt_sem_seg" in sample:
+        check_labels(sample.gt_sem_seg.data.cpu().numpy(), class_count, ignored, sample.get("seg_map_path", "A mask"))
 
 
 def _check_pipelines(cfg: Config, trains: bool) -> None:
@@ -72,3 +93,14 @@ def _check_scoring(cfg: Config) -> None:
                 f"test_evaluator.ignore_index must be {IGNORE}. Map the ignored value to it, with the dataset's "
                 "label_values or reduce_zero_label."
             )
+
+
+class LabelCheckHook(Hook):
+    """Names the mask whose label would otherwise end the training inside a loss, or inside a CUDA kernel."""
+
+    def __init__(self, class_count: int, ignored: int) -> None:
+        self._limits = class_count, ignored
+
+    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+        for sample in data_batch["data_samples"]:
+            check_sample(sample, *self._limits)

@@ -11,7 +11,7 @@ from mmengine.utils import import_modules_from_strings
 from mmseg_adapt.config_history import ConfigHistory
 from mmseg_adapt.config_keys import DEFAULT_HOOKS, USED_KEYS
 from mmseg_adapt.data_settings import effective_pipeline, resolve_data
-from mmseg_adapt.heads import heads_by_key
+from mmseg_adapt.heads import class_weights_by_key, heads_by_key
 from pixel_adapt.adapters.spec import joined
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.scenario import Scenario
@@ -34,7 +34,7 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "source": {"images": "", "train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None, "few_shot": None},
 }
-# Under this key a loaded config lists the heads whose class count the user has changed.
+# Under this key a loaded config lists the heads whose class count the user has changed, and their own class weights.
 CHOSEN_HEADS = "heads_with_chosen_num_classes"
 
 
@@ -54,6 +54,7 @@ def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
     resolve_data(cfg, history)
     counts = {key: f"{key}.num_classes" for key, _ in heads_by_key(cfg.model)}
     cfg[CHOSEN_HEADS] = [head for head, key in counts.items() if history.set_in(key) >= max(inherited, 1)]
+    cfg[CHOSEN_HEADS] += [key for key, *_ in class_weights_by_key(cfg.model) if history.set_in(key) >= inherited]
     _fill_in(cfg, path)
     return cfg
 

@@ -4,6 +4,7 @@ import inspect
 
 from mmengine.runner import Runner
 
+from mmseg_adapt.length import MAX_EPOCHS, MAX_ITERS
 from pixel_adapt.experiments.runs.identity import ConfigKeys
 
 VALID_REGION = "the valid region"
@@ -31,7 +32,7 @@ DEFAULT_HOOKS = {
 KEYS = ConfigKeys(
     folder="work_dir",
     weights="load_from",
-    iterations="train_cfg.max_iters",
+    iterations=MAX_ITERS,
     ignored=(
         *("default_scope", "env_cfg", "log_", "visualizer", "experiment_name", "launcher", "resume"),
         *("val_", "test_dataloader", "test_cfg.type", "test_cfg._", "train_cfg.type", "train_cfg.val_"),
@@ -42,5 +43,5 @@ KEYS = ConfigKeys(
         *(f"adapt.{key}" for key in ("keep_clean", "preset", "settings", "minutes", "data_root", "source.", "target.")),
     ),
     testing=("test_pipeline", "test_cfg", "test_evaluator", "adapt.train_baseline", VALID_REGION),
-    schedule=("param_scheduler", SCHEDULE_LENGTH),
+    schedule=(MAX_EPOCHS, "param_scheduler", SCHEDULE_LENGTH),
 )

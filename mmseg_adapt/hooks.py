@@ -1,21 +1,29 @@
-"""Hooks for previews, progress and resuming."""
+"""Hooks for previews, progress, memory layout and resuming."""
 
 from contextlib import ExitStack
-from itertools import chain, repeat
+from itertools import chain, product, repeat
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
-from mmengine.runner import Runner
+from mmengine.runner import EpochBasedTrainLoop, Runner
 from mmseg.registry import HOOKS
 
 from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.digests import digest
 from pixel_adapt.io.pictures import save_preview
 from pixel_adapt.runtime import console
+
+
+class ChannelsLastHook(Hook):
+    """CPU convolutions and norms are much faster in this layout. Set earlier, it would change the random weights."""
+
+    def before_train(self, runner: Runner) -> None:
+        runner.model.to(memory_format=torch.channels_last)
 
 
 @HOOKS.register_module()
@@ -90,8 +98,8 @@ class QuickResumeHook(Hook):
 
     The weights, the optimizer's moments, the loss scaler and averaged weights come from the checkpoint. If
     ``param_scheduler`` or ``max_iters`` has changed, the learning rate is the one that the new schedule has at that
-    iteration. Give the resumed run another seed, or it sees its first batches again. It needs an
-    ``IterBasedTrainLoop``. ``train-seg`` adds this hook by itself.
+    iteration. Give the resumed run another seed, or it sees its first batches again. An epoch that was
+    under way starts again. ``train-seg`` adds this hook by itself.
 
     Example:
         >>> custom_hooks = [dict(type="QuickResumeHook")]
@@ -105,14 +113,18 @@ class QuickResumeHook(Hook):
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         if not runner._resume:
             return
-        checkpoint["meta"].pop("seed", None)
+        meta, epoch_length = checkpoint["meta"], len(runner.train_dataloader) if _by_epoch(runner) else 0
+        meta.pop("seed", None)
+        if epoch_length:
+            meta["epoch"] = meta["iter"] // epoch_length
+            meta["iter"] = meta["epoch"] * epoch_length
         # Only a scheduler that follows validation scores has a state that stepping cannot rebuild.
-        follows_scores = any(getattr(one, "need_val_args", False) for one in runner.param_schedulers or [])
-        if follows_scores and checkpoint["meta"].get("schedule") == _schedule_digest(runner):
+        follows_scores = any(map(_follows_scores, runner.param_schedulers or []))
+        if follows_scores and meta.get("schedule") == _schedule_digest(runner):
             return
         checkpoint.pop("param_schedulers", None)
-        for scheduler in (runner.param_schedulers or []) * checkpoint["meta"]["iter"]:
-            if not scheduler.by_epoch:
+        for done, scheduler in product(range(1, meta["iter"] + 1), runner.param_schedulers or []):
+            if not scheduler.by_epoch or (epoch_length and done % epoch_length == 0 and not _follows_scores(scheduler)):
                 scheduler.step()
         if "optimizer" in checkpoint:
             checkpoint["optimizer"] |= {k: v for k, v in runner.optim_wrapper.state_dict().items() if "param" in k}
@@ -120,8 +132,17 @@ class QuickResumeHook(Hook):
             console.warn("The checkpoint has no optimizer state, as save_optimizer was off. The optimizer starts anew.")
 
     def before_train(self, runner: Runner) -> None:
-        loop = runner.train_loop
-        loop.dataloader_iterator = chain(repeat(None, runner.iter), loop.dataloader_iterator)
+        if not _by_epoch(runner):
+            loop = runner.train_loop
+            loop.dataloader_iterator = chain(repeat(None, runner.iter), loop.dataloader_iterator)
+
+
+def _by_epoch(runner: Runner) -> bool:
+    return isinstance(runner.train_loop, EpochBasedTrainLoop)
+
+
+def _follows_scores(scheduler: Any) -> bool:
+    return getattr(scheduler, "need_val_args", False)
 
 
 def _schedule_digest(runner: Runner) -> str:

@@ -10,8 +10,7 @@ from mmseg.registry import METRICS
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.class_masks import IGNORE
-from pixel_adapt.metrics.bootstrap import image_weights, stored
-from pixel_adapt.metrics.segmentation import confusion, resampled_miou, segmentation_scores
+from pixel_adapt.metrics.segmentation import confusion, scores_of_images
 
 
 @METRICS.register_module()
@@ -51,9 +50,7 @@ class ClassScoresMetric(BaseMetric):
 
     def scores(self, results: list[np.ndarray]) -> dict[str, Any]:
         """The form of a run record."""
-        counts = np.array(results)
-        scores = segmentation_scores(counts.sum(axis=0), self._classes)
-        return scores | {"resampled": stored(resampled_miou(counts, image_weights(len(counts))))}
+        return scores_of_images(results, self._classes)
 
     def compute_metrics(self, results: list[np.ndarray]) -> dict[str, float]:
         scores = self.scores(results)

@@ -18,7 +18,7 @@ from mmseg_adapt.heads import heads_by_key
 from mmseg_adapt.pipelines import Pipeline, with_our_readers
 from mmseg_adapt.wrappers import inner_datasets, leaves, map_leaves
 from pixel_adapt.adapters.spec import joined
-from pixel_adapt.errors import InputError, unknown_name
+from pixel_adapt.errors import InputError, first_few, unknown_name
 from pixel_adapt.experiments.runs.fit_once import fit_once
 from pixel_adapt.experiments.runs.plan import (
     Plan,
@@ -61,6 +61,8 @@ class Dataset:
             raise InputError(f"{key} holds no images. Check its folders and file suffixes.")
         if not all(sample.get("seg_map_path") for sample in self._samples):
             raise InputError(f"{key} has no masks. Set its data_prefix.seg_map_path.")
+        if missing := [sample["seg_map_path"] for sample in self._samples if not Path(sample["seg_map_path"]).exists()]:
+            raise InputError(f"{key} lacks the masks {first_few(missing, 2)}. Make them, or correct seg_map_suffix.")
         self.location = built.location if self.masks else str(self.paths[0].parent)
         if not self.masks:
             self._refuse_black_and_white(key)

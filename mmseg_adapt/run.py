@@ -11,8 +11,9 @@ from mmseg_adapt.checks import check_pipeline, check_settings
 from mmseg_adapt.config import CHOSEN_HEADS, checked_scenario
 from mmseg_adapt.config_history import comparable, lookup
 from mmseg_adapt.config_keys import DEFAULT_HOOKS, KEYS, SCHEDULE_LENGTH, USED_KEYS, VALID_REGION
-from mmseg_adapt.heads import with_class_count
+from mmseg_adapt.heads import fit_class_weights, ignored_label, with_class_count
 from mmseg_adapt.inference_config import INFERENCE_NAME, inference_config
+from mmseg_adapt.length import Length
 from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save_model, score_model, test_dataset
 from mmseg_adapt.network import as_network
 from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
@@ -48,8 +49,11 @@ class SegmentationRun(Run):
         folder, seed = Path(cfg.work_dir).expanduser(), lookup(cfg, "randomness.seed")
         self.set_up(checked_scenario(cfg), make_plan(cfg), folder, seed)
         self.cfg = copy.deepcopy(cfg)
-        self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes), self.cfg.pop(CHOSEN_HEADS, ()))
-        self.schedule_length = lookup(cfg, "train_cfg.max_iters")
+        chosen = self.cfg.pop(CHOSEN_HEADS, ())
+        self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes), chosen)
+        fit_class_weights(self.cfg.model, chosen)
+        self.length = Length.of(cfg)
+        self.schedule_length = self.length.value
 
     def config(self) -> dict[str, Any]:
         """Without the config's own variables, which count where they are used."""
@@ -67,7 +71,7 @@ class SegmentationRun(Run):
         cfg = self.cfg
         # A wrong step in a pipeline would else show only after the fit, or after the training.
         for test in self.plan.tests.values():
-            check_pipeline("test_pipeline", test.dataset.with_pipeline(cfg.test_pipeline))
+            check_pipeline("test_pipeline", test.dataset, cfg.test_pipeline)
         if weights:
             load_model(cfg, weights, needed=("backbone.",) if self.trains else INFERENCE_PARTS)
         if not self.trains:
@@ -75,9 +79,10 @@ class SegmentationRun(Run):
         watched = validation_set(cfg, self.plan)
         val_pipeline = lookup(cfg, "val_dataloader.dataset.pipeline") or cfg.test_pipeline
         self.val_set = test_dataset(watched, val_pipeline) if watched else None
-        check_pipeline("train_pipeline", self.plan.train.with_pipeline(cfg.train_pipeline))
+        for dataset in filter(None, (self.plan.train, self.plan.few_shot)):
+            check_pipeline("train_pipeline", dataset, cfg.train_pipeline, ignored_label(cfg.model))
         self.schedule_length = first_length(cfg, self.folder)
-        check_rate_lasts(self._schedule(), cfg.train_cfg.max_iters)
+        check_rate_lasts(self._schedule(), self.length)
 
     def fit_adapter(self) -> Path:
         return fit_adapter(self.cfg, self.plan)
@@ -99,7 +104,7 @@ class SegmentationRun(Run):
         cfg, scenario, source = copy.deepcopy(self.cfg), self.scenario.name, self.plan.source
         cfg.load_from = weights and str(weights)
         if self.trains and (schedule := self._schedule()) != cfg.get("param_scheduler"):
-            console.say(f"The learning rate's decay now ends at iteration {cfg.train_cfg.max_iters}.")
+            console.say(f"The learning rate's decay now ends at {self.length.unit} {self.length.value}.")
             cfg.param_scheduler = schedule
         final, baseline = self.folder / FINAL_WEIGHTS, self.folder / BASELINE_WEIGHTS
         on_main_process(lambda: self._save_for_predict(cfg))
@@ -129,7 +134,7 @@ class SegmentationRun(Run):
         self.finish(final, baseline if is_compared else None)
 
     def _schedule(self) -> Any:
-        return stretched(self.cfg.get("param_scheduler"), self.schedule_length, self.cfg.train_cfg.max_iters)
+        return stretched(self.cfg.get("param_scheduler"), self.schedule_length, self.length)
 
     def _save_for_predict(self, cfg: Config) -> None:
         write_text(self.folder / CONFIG_NAME, cfg.pretty_text)

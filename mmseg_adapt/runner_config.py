@@ -10,14 +10,15 @@ from mmengine.device import get_device
 from mmengine.dist import is_distributed
 
 from mmseg_adapt.config_history import lookup
+from mmseg_adapt.length import Length
 from mmseg_adapt.precision import CpuAmpOptimWrapper
-from pixel_adapt.io.digests import seed_for
+from pixel_adapt.experiments.runs.folder import seed_from
 
 
 def runner_config(
     cfg: Config, folder: Path, seed: int, done: int, train_set: dict[str, Any], val_set: dict[str, Any] | None
 ) -> Config:
-    """`done` iterations are finished. The two sets are dataset configs with their pipelines."""
+    """`done` iterations or epochs are finished. The two sets are dataset configs with their pipelines."""
     # MMEngine dumps the config into the folder under its file's name, which could be the user's own file.
     cfg = Config(copy.deepcopy(cfg.to_dict()), cfg_text=" ", filename="mmengine_config.py")
     cfg.work_dir, cfg.resume = str(folder), bool(done)
@@ -25,8 +26,7 @@ def runner_config(
     cfg.experiment_name = f"{cfg.get('experiment_name') or 'run'}_{secrets.token_hex(4)}"
     if cfg.get("visualizer"):
         cfg.visualizer.name = cfg.experiment_name
-    # With `done` in the seed, a resumed run does not repeat its start.
-    cfg.randomness = {**(cfg.get("randomness") or {}), "seed": seed_for(seed, done) % 2**31}
+    cfg.randomness = {**(cfg.get("randomness") or {}), "seed": seed_from(seed, done)}
     cfg.train_dataloader.dataset = train_set
     cfg.test_dataloader = cfg.test_cfg = cfg.test_evaluator = None
     _set_validation(cfg, val_set)
@@ -38,10 +38,10 @@ def runner_config(
 
 def _set_validation(cfg: Config, dataset: dict[str, Any] | None) -> None:
     """Without a val set or evaluator of the user's, validating only at the end would repeat the run's own scoring."""
-    iterations = cfg.train_cfg.max_iters
+    length = Length.of(cfg).value
     is_asked_for = lookup(cfg, "val_dataloader.dataset") or cfg.get("val_evaluator")
     is_asked_for = is_asked_for or lookup(cfg, "default_hooks.checkpoint.save_best")
-    if dataset and (is_asked_for or cfg.train_cfg.get("val_interval", iterations) < iterations):
+    if dataset and (is_asked_for or cfg.train_cfg.get("val_interval", length) < length):
         defaults = {"batch_size": 1, "sampler": {"type": "DefaultSampler", "shuffle": False}}
         cfg.val_dataloader = {**defaults, **(cfg.get("val_dataloader") or {}), "dataset": dataset}
         cfg.val_cfg = cfg.get("val_cfg") or {}

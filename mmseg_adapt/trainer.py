@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import is_distributed
 
 from mmseg_adapt.averaging import start_averaging, take_averaged_weights
 from mmseg_adapt.checkpoints import AtomicRunner, SafeCheckpointHook, read_checkpoint
+from mmseg_adapt.checks import LabelCheckHook
 from mmseg_adapt.config import checked_scenario
-from mmseg_adapt.config_keys import KEYS
-from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.heads import ignored_label
+from mmseg_adapt.hooks import ChannelsLastHook, PreviewHook, ProgressHook, QuickResumeHook
+from mmseg_adapt.length import Length
 from mmseg_adapt.models import save_model
 from mmseg_adapt.pipelines import with_training_adapter
 from mmseg_adapt.plan import Dataset
@@ -27,10 +28,13 @@ from pixel_adapt.runtime.distributed import on_main_process
 
 
 def find_resume_point(cfg: Config, folder: Path) -> tuple[Path | None, int]:
-    def read_iterations(checkpoint: Path) -> int:
-        return read_checkpoint(checkpoint)["meta"].get("iter", 0)
+    """The last checkpoint, and how many iterations or epochs it has finished."""
+    length = Length.of(cfg)
 
-    return resume_point(folder, read_iterations, cfg.train_cfg.max_iters, KEYS.iterations)
+    def read_progress(checkpoint: Path) -> int:
+        return read_checkpoint(checkpoint)["meta"].get("epoch" if length.by_epoch else "iter", 0)
+
+    return resume_point(folder, read_progress, length.value, length.key, length.unit)
 
 
 def train(
@@ -46,7 +50,8 @@ def train(
 ) -> None:
     """Train on `data` through the adapter, carrying on from the folder's last checkpoint, and save the weights `to`."""
     checkpoint, done = find_resume_point(cfg, folder)
-    console.say(f"Carrying on from iteration {done}" if done else f"{title} for {cfg.train_cfg.max_iters} iterations")
+    length = Length.of(cfg)
+    console.say(f"Carrying on from {length.unit} {done}" if done else f"{title} for {length.value} {length.unit}s")
     recipe = checked_scenario(cfg).recipe if spec else PLAIN
     pipeline = with_training_adapter(cfg.train_pipeline, spec, device=cfg.adapt.device, clean_share=recipe.clean_share)
     train_set = data.with_pipeline(pipeline)
@@ -60,18 +65,18 @@ def train(
     cfg.load_from = str(checkpoint) if done else cfg.get("load_from")
     runner, progress = AtomicRunner.from_cfg(cfg), ProgressHook(title)
     if get_device() == "cpu" and not is_distributed():
-        # CPU convolutions and norms are much faster in this layout, and their results are the same.
-        runner.model.to(memory_format=torch.channels_last)
+        runner.register_hook(ChannelsLastHook())
     for hook in (
         SafeCheckpointHook(),
         QuickResumeHook(),
         DivergenceHook(),
+        LabelCheckHook(len(data.classes), ignored_label(cfg.model)),
         PreviewHook(cfg.adapt.preview_interval),
         progress,
     ):
         runner.register_hook(hook)
     if recipe.weight_averaging:
-        start_averaging(runner, cfg.train_cfg.max_iters)
+        start_averaging(runner, runner.max_iters if length.by_epoch else length.value)
     try:
         runner.train()
     except FloatingPointError:

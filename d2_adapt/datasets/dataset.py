@@ -17,6 +17,7 @@ from pixel_adapt.io.digests import digest
 
 Record = dict[str, Any]
 """One image in Detectron2's dataset format."""
+_FILES = ("file_name", "instance_ids_file", "sem_seg_file_name", "pan_seg_file_name")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Dataset:
     location: str
     is_cityscapes: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
-    """The names of keypoints, and how a flip swaps them."""
+    """The names of keypoints and how a flip swaps them; the names of stuff classes and the label to ignore."""
     category_ids: Sequence[int] = ()
     """Each class's id in its COCO file."""
 
@@ -43,12 +44,17 @@ class Dataset:
         """The annotations that training uses."""
         return [item for record in self.records for item in record["annotations"] if not item.get("iscrowd")]
 
+    @property
+    def stuff(self) -> list[str]:
+        """The classes of its semantic masks, if it has any."""
+        return self.metadata.get("stuff_classes", [])
+
     @cached_property
     def digest(self) -> str:
         def parts(record: Record) -> tuple[list[Path], object]:
-            return [Path(record[key]) for key in ("file_name", "instance_ids_file") if key in record], record[
-                "annotations"
-            ]
+            return [Path(record[key]) for key in _FILES if key in record], record["annotations"] + record.get(
+                "segments_info", []
+            )
 
         return digest([self.classes, content_digest(self.records, parts)])
 
@@ -56,6 +62,8 @@ class Dataset:
         """The same labels, numbered as in the training set."""
         if classes == self.classes:
             return self
+        if self.stuff:
+            raise InputError(f"{self.location} must list the classes of the training set, in the same order.")
         used = {self.classes[item["category_id"]] for record in self.records for item in record["annotations"]}
         if unknown := sorted(used - set(classes)):
             raise InputError(
@@ -78,7 +86,10 @@ class Dataset:
         """Make it known to Detectron2, and return its name there."""
         name = f"pixel_adapt_{digest([self.digest, self.paths, self.metadata])[:12]}"
         if name not in DatasetCatalog:
-            DatasetCatalog.register(name, lambda: self.records)
+            # Detectron2 drops a record with an empty list of annotations.
+            left_out = "annotations" if self.stuff == self.classes else ""
+            records = [{key: value for key, value in one.items() if key != left_out} for one in self.records]
+            DatasetCatalog.register(name, lambda: records)
             MetadataCatalog.get(name).set(thing_classes=self.classes, **self.metadata)
         return name
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from detectron2.config import CfgNode
+from detectron2.data import DatasetCatalog
 
 from d2_adapt.datasets.annotations import report_changes
 from d2_adapt.datasets.cityscapes import MASK_ENDING, has_cityscapes_masks, load_cityscapes
@@ -13,6 +14,8 @@ from d2_adapt.datasets.coco import load_coco
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.instance_masks import load_instance_masks
 from d2_adapt.datasets.label_files import label_files, load_voc, load_yolo
+from d2_adapt.datasets.registered import registered_dataset
+from d2_adapt.tasks import PANOPTIC, SEMANTIC, task_of
 from pixel_adapt import synthetic
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
@@ -36,6 +39,11 @@ def image_location(cfg: CfgNode, key: str) -> str:
     return name if name.startswith(SAMPLE_PREFIX) else str(_folders(cfg, key)[0])
 
 
+def is_registered(section: CfgNode) -> bool:
+    """Whether IMAGES is the name of a dataset in Detectron2's catalogue."""
+    return section.IMAGES in DatasetCatalog.list() and not (section.LABELS or section.MATCH)
+
+
 def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
     """The section's dataset, or None if it is not set. Its labels tell its format."""
     section = _section(cfg, key)
@@ -43,6 +51,13 @@ def labeled_dataset(cfg: CfgNode, key: str) -> Dataset | None:
         if section.LABELS:
             raise InputError(f"{key}.LABELS is set without {key}.IMAGES. Set both or neither.")
         return None
+    if is_registered(section):
+        return registered_dataset((section.IMAGES,), cfg)
+    if task_of(cfg) in (SEMANTIC, PANOPTIC):
+        raise InputError(
+            f"A {cfg.MODEL.META_ARCHITECTURE} needs a registered dataset. Set {key}.IMAGES to its name, with no LABELS "
+            "or MATCH, and name the module that registers it in ADAPT.IMPORTS."
+        )
     image_dir, labels = _folders(cfg, key)
     images = image_paths(cfg, key)
     if labels is None or not labels.exists():

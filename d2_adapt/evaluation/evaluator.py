@@ -1,13 +1,13 @@
-"""What the two metrics share: a result for each image on every rank, then scores on the main one."""
+"""What all metrics share: a result for each image on every rank, then scores on the main one."""
 
 from abc import ABC, abstractmethod
 from typing import Any
 
 from detectron2.data import DatasetCatalog, MetadataCatalog
 from detectron2.evaluation import DatasetEvaluator
-from detectron2.structures import Instances
 from detectron2.utils import comm
 
+from d2_adapt.tasks import instances_of
 from pixel_adapt.experiments.runs.record import Scores
 
 
@@ -16,7 +16,8 @@ class MaskEvaluator(DatasetEvaluator, ABC):
 
     def __init__(self, dataset_name: str) -> None:
         self.records = {record["image_id"]: record for record in DatasetCatalog.get(dataset_name)}
-        self.classes: list[str] = MetadataCatalog.get(dataset_name).thing_classes
+        self.metadata = MetadataCatalog.get(dataset_name)
+        self.classes: list[str] = self.metadata.thing_classes
         self.reset()
 
     def reset(self) -> None:
@@ -26,7 +27,11 @@ class MaskEvaluator(DatasetEvaluator, ABC):
     def process(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> None:
         for sample, output in zip(inputs, outputs, strict=True):
             record = self.records[sample["image_id"]]
-            self._results[sample["image_id"]] = self.reduce(record, output["instances"].to("cpu"))
+            self._results[sample["image_id"]] = self.reduce(record, self.read(output))
+
+    def read(self, output: dict[str, Any]) -> Any:
+        """The part of a model's output that `reduce` gets."""
+        return instances_of(output)
 
     def evaluate(self) -> dict[str, dict[str, float]]:
         """Detectron2's form of the scores. `self.scores` then holds the form of a run record."""
@@ -37,10 +42,11 @@ class MaskEvaluator(DatasetEvaluator, ABC):
         # In the dataset's order, whichever rank had an image, so that all runs redraw the same images.
         self.scores = self.score({image_id: results[image_id] for image_id in self.records if image_id in results})
         overall = {name: value for name, value in self.scores.items() if isinstance(value, float)}
-        return {"segm": overall | {f"AP-{name}": figures["AP"] for name, figures in self.scores["classes"].items()}}
+        main = self.scores["main"].removeprefix("m")
+        return {"segm": overall | {f"{main}-{name}": own[main] for name, own in self.scores["classes"].items()}}
 
     @abstractmethod
-    def reduce(self, record: dict[str, Any], predicted: Instances) -> Any:
+    def reduce(self, record: dict[str, Any], predicted: Any) -> Any:
         """What scoring needs of one image's predictions: small and picklable."""
 
     @abstractmethod

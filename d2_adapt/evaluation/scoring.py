@@ -1,22 +1,30 @@
 """Run a model over a plan's test sets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.data import build_detection_test_loader
 from detectron2.evaluation import inference_context
+from detectron2.modeling import GeneralizedRCNNWithTTA
 
 from d2_adapt.config import with_values
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
 from d2_adapt.evaluation.coco import CocoBoxEvaluator, CocoKeypointEvaluator, CocoMaskEvaluator
 from d2_adapt.evaluation.evaluator import MaskEvaluator
+from d2_adapt.evaluation.proposals import ProposalEvaluator
+from d2_adapt.evaluation.stuff import PanopticEvaluator, SemanticEvaluator
 from d2_adapt.mappers import build_mapper
-from d2_adapt.tasks import BOXES, KEYPOINTS, task_of
+from d2_adapt.tasks import BOXES, KEYPOINTS, MASKS, PANOPTIC, PROPOSALS, SEMANTIC, task_of
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.runtime import console
+
+TTA = "_TTA"  # after a task's name, for the scores under TEST.AUG
+# Of the figures that stand beside a headline
+NAMES = {BOXES: "box AP", MASKS: "mask AP", SEMANTIC: "mIoU"}
+NAMES |= {task + TTA: f"{name} with TTA" for task, name in NAMES.items()}
 
 
 def score_model(
@@ -30,24 +38,44 @@ def score_model(
         loader = build_detection_test_loader(
             test.dataset.records[:: test.step], mapper=mapper, num_workers=cfg.DATALOADER.NUM_WORKERS
         )
-        evaluator = _evaluator(cfg, test.dataset, name)
-        # Box AP beside the headline, for the sets of a run's record
-        boxes = [CocoBoxEvaluator(name)] if task_of(cfg) != BOXES and role in ("clean", "target") else []
+        # The forecast needs only the headline.
+        tasks = [task_of(cfg), *(_further_tasks(cfg) if role in ("clean", "target") else ())]
+        evaluators = {task: _evaluator(cfg, task, test.dataset, name) for task in tasks}
         with inference_context(model), torch.no_grad():
             for inputs in console.track(loader, f"Scoring {title} on {role} images", len(loader)):
                 outputs = model(inputs)
-                for one in (evaluator, *boxes):
-                    one.process(inputs, outputs)
-        evaluator.evaluate()
-        scores[role] = evaluator.scores
-        if boxes and boxes[0].evaluate():
-            scores[role]["box AP"] = boxes[0].scores["AP"]
+                augmented = GeneralizedRCNNWithTTA(cfg, model)(inputs) if tasks[-1].endswith(TTA) else None
+                for task, evaluator in evaluators.items():
+                    evaluator.process(inputs, augmented if task.endswith(TTA) else outputs)
+        figures = {task: one.scores for task, one in evaluators.items() if one.evaluate()}
+        headline = figures.pop(tasks[0], {})
+        scores[role] = headline | {NAMES[task]: own[own["main"]] for task, own in figures.items()}
     return scores
 
 
-def _evaluator(cfg: CfgNode, dataset: Dataset, name: str) -> MaskEvaluator:
-    if task_of(cfg) == KEYPOINTS:
+def say_unexpected_results(cfg: CfgNode, scores: Scores) -> None:
+    """Compare the clean model's scores with TEST.EXPECTED_RESULTS."""
+    for task, metric, expected, tolerance in cfg.TEST.EXPECTED_RESULTS:
+        found = scores.get(scores.get("main", "") if task == task_of(cfg) else NAMES.get(task, ""))
+        if found is None or metric not in ("AP", "mIoU", "PQ", "AR@1000"):
+            console.warn(f"TEST.EXPECTED_RESULTS names {task} {metric}, which this run does not measure.")
+        elif not abs(found - expected) <= tolerance:
+            console.warn(f"TEST.EXPECTED_RESULTS has {expected} for {task} {metric}. The clean model has {found:.2f}.")
+
+
+def _further_tasks(cfg: CfgNode) -> list[str]:
+    further = {MASKS: [BOXES], KEYPOINTS: [BOXES], PANOPTIC: [SEMANTIC, MASKS, BOXES]}.get(task_of(cfg), [])
+    return further + [task + TTA for task in (task_of(cfg), *further) if cfg.TEST.AUG.ENABLED]
+
+
+def _evaluator(cfg: CfgNode, task: str, dataset: Dataset, name: str) -> MaskEvaluator:
+    if task == KEYPOINTS:
         return CocoKeypointEvaluator(name, cfg.TEST.KEYPOINT_OKS_SIGMAS)
-    if task_of(cfg) == BOXES:
-        return CocoBoxEvaluator(name)
-    return (CityscapesMaskEvaluator if dataset.is_cityscapes else CocoMaskEvaluator)(name)
+    kinds: dict[str, Callable[[str], MaskEvaluator]] = {
+        MASKS: CityscapesMaskEvaluator if dataset.is_cityscapes else CocoMaskEvaluator,
+        BOXES: CocoBoxEvaluator,
+        SEMANTIC: SemanticEvaluator,
+        PANOPTIC: PanopticEvaluator,
+        PROPOSALS: ProposalEvaluator,
+    }
+    return kinds[task.removesuffix(TTA)](name)

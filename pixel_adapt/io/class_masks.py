@@ -41,6 +41,16 @@ def _classes(path: Path, stored: np.ndarray, is_jpeg: bool, values: LabelValues)
     return np.array([values[value] for value in known], np.uint8)[nearest].repeat(lengths).reshape(stored.shape)
 
 
+def check_labels(labels: np.ndarray, class_count: int, ignored: int, path: object) -> None:
+    """Raise unless each label is a class number or `ignored`. A loss would fail on it with no word of the file."""
+    if len(wrong := np.unique(labels[((labels < 0) | (labels >= class_count)) & (labels != ignored)])):
+        hint = " Cityscapes' labelIds are not class numbers: use labelTrainIds." if "labelIds" in str(path) else ""
+        raise InputError(
+            f"{path} has the labels {first_few(wrong, 8)}, but the classes are 0 to {class_count - 1}, and {ignored} "
+            f"is ignored. Name every class, or map these values to classes.{hint}"
+        )
+
+
 def infer_label_values(paths: Sequence[Path], class_count: int | None) -> dict[int, int]:
     """The one sensible reading of these masks; an error that lists their values if there is not exactly one."""
     scanned = list(console.track(map_in_threads(_values_in, paths), "Reading masks", len(paths)))

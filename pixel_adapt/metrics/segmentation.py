@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pixel_adapt.errors import InputError, first_few
+from pixel_adapt.metrics.bootstrap import image_weights, stored
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, class_count: int) -> np.ndarray:
@@ -34,6 +35,13 @@ def segmentation_scores(counts: np.ndarray, classes: Sequence[str]) -> dict[str,
     }
     by_class = {classes[n]: {name: float(values[n]) for name, values in figures.items()} for n in seen}
     return {"metric": "Segmentation", "main": "mIoU", **means, "classes": by_class}
+
+
+def scores_of_images(confusions: Sequence[np.ndarray], classes: Sequence[str]) -> dict[str, Any]:
+    """The form of a run record."""
+    counts = np.array(confusions)
+    resampled = stored(resampled_miou(counts, image_weights(len(counts))))
+    return segmentation_scores(counts.sum(axis=0), classes) | {"resampled": resampled}
 
 
 def resampled_miou(counts: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -98,8 +98,8 @@ def calibrate(
         side = network.crop_side(images, CROP_SIDE)
         crops = max(round(crops * max((CROP_SIDE / side) ** 2, MIN_SHARE)), MIN_CROPS) if side > CROP_SIDE else crops
         clean, adapted = network.crops(images, "source", camera, crops, side, seed)
-        # Evenly spread, so that the held-out crops have their share
-        stays_clean = torch.arange(len(clean) + 1).mul(clean_share).add(0.5).floor().diff().bool()
+        # Evenly spread from the end, so that the held-out crops have their share, but are not all clean
+        stays_clean = torch.arange(len(clean) + 1).mul(clean_share).add(0.5).floor().diff().bool().flip(0)
         adapted[stays_clean] = clean[stays_clean]
         with (recorder := TargetRecorder(module, seed)).watching():
             network.run(clean)

@@ -6,6 +6,7 @@ from detectron2.data.datasets import load_coco_json, register_coco_instances
 from detectron2.data.datasets.cityscapes import _cityscapes_files_to_dict
 from pycocotools import mask as mask_util
 
+from d2_adapt.config_loading import load_config
 from d2_adapt.datasets.from_config import labeled_dataset
 from d2_adapt.datasets.registered import registered_dataset
 from d2_adapt.plan import make_plan, with_datasets
@@ -226,4 +227,4 @@ def test_a_registered_datasets_dropped_labels_are_counted(read, tmp_path):
     (tmp_path / "labels.json").write_text(json.dumps(labels))
     register_coco_instances("with_orphan", {}, str(tmp_path / "labels.json"), str(tmp_path / "images"))
     with pytest.warns(UserWarning, match="3 annotations, but only 2"):
-        registered_dataset(("with_orphan",))
+        registered_dataset(("with_orphan",), load_config("base_mask_rcnn.yaml"))

@@ -247,7 +247,7 @@ def test_a_real_cameras_oracle_trains_on_its_labelled_images(train, refusal, rea
         ("SOLVER.NESTEROV True", "ADAPT.OPTIMIZER is 'ADAMW'"),
         ("ADAPT.SOURCE.TEST.LABELS mine.json", "LABELS has no effect"),
         ("INPUT.RANDOM_FLIP Horizontal", "Did you mean horizontal"),
-        ("TEST.AUG.ENABLED True", "does not support TEST.AUG"),
+        ("MODEL.LOAD_PROPOSALS True", "does not support MODEL.LOAD_PROPOSALS"),
     ],
 )
 def test_a_mistake_stops_before_training_with_one_message(refusal, line, message):

@@ -7,6 +7,7 @@ import torch
 from mmengine.optim import OptimWrapper
 
 from mmseg_adapt import PreviewHook
+from mmseg_adapt.length import Length
 from mmseg_adapt.schedules import stretched
 from mmseg_adapt.train import main
 
@@ -65,8 +66,8 @@ def test_only_a_final_decay_is_stretched():
     warm_up = {"type": "LinearLR", "start_factor": 0.1, "end": 10, "by_epoch": False}
     cosine = {"type": "CosineAnnealingLR", "begin": 2, "T_max": 8, "end": 10, "by_epoch": False}
     constant = {"type": "ConstantLR", "begin": 10, "by_epoch": False}
-    assert stretched([warm_up, cosine], 10, 30) == [warm_up, cosine | {"T_max": 28, "end": 30}]
-    assert stretched([cosine, constant], 10, 30) == [cosine, constant]
+    assert stretched([warm_up, cosine], 10, Length(30, False)) == [warm_up, cosine | {"T_max": 28, "end": 30}]
+    assert stretched([cosine, constant], 10, Length(30, False)) == [cosine, constant]
 
 
 @pytest.mark.parametrize(

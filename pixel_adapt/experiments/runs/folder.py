@@ -9,6 +9,7 @@ from typing import Any
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.experiments.runs.record import RECORD_NAME
 from pixel_adapt.io.atomic import copy_file, write_json, write_text
+from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.ownership import lock_folder
 
 SETTINGS_NAME = "settings.json"
@@ -56,14 +57,19 @@ def last_checkpoint(folder: Path) -> Path | None:
 
 
 def resume_point(
-    folder: Path, read_iterations: Callable[[Path], int], planned: int, key: str
+    folder: Path, read_iterations: Callable[[Path], int], planned: int, key: str, unit: str = "iteration"
 ) -> tuple[Path | None, int]:
     """The folder's last checkpoint and its finished iterations. `key` is the host's name for the `planned` number."""
     checkpoint = last_checkpoint(folder)
     done = read_iterations(checkpoint) if checkpoint else 0
     if done > planned:
-        raise InputError(f"{checkpoint} is at iteration {done}, past {key}. Raise that, or use --eval-only.")
+        raise InputError(f"{checkpoint} is at {unit} {done}, past {key}. Raise that, or use --eval-only.")
     return checkpoint if done else None, done
+
+
+def seed_from(seed: int, done: int) -> int:
+    """A new run draws what the stock trainer would. A resumed one does not repeat its start."""
+    return (seed_for(seed, done) if done else seed) % 2**31
 
 
 def copy_training(finished: Path, folder: Path) -> None:

@@ -38,7 +38,7 @@ _SHAPE = {
     "adapter": (dict, None),
     "weights": _WEIGHTS,
     "baseline_weights": (_WEIGHTS, None),
-    "data": {"classes": [str], "category_ids": ([int], None)},
+    "data": {"classes": [str], "category_ids": ([int], None), "stuff_classes": ([str], None)},
     "versions": {str: str},
     "timings": {str: float},
     "forecast": (_FORECAST, None),
@@ -86,12 +86,12 @@ def read_record(run_dir: Path) -> RunRecord:
     return record
 
 
-def recorded_classes(weights: Path) -> list[str]:
+def recorded_classes(weights: Path, key: str) -> list[str]:
     """The class names of the run that these weights lie in, if they do."""
     with suppress(InputError):
         record = read_record(weights.parent)
         if file_digest(weights) in [one["sha256"] for one in (record.weights, record.baseline_weights) if one]:
-            return record.data["classes"]
+            return record.data.get(key) or []
     return []
 
 
