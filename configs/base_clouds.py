@@ -37,6 +37,7 @@ train_pipeline = [
     dict(type="LoadAnnotations"),
     dict(type="Resize", scale=(128, 128), backend="pillow"),
     dict(type="RandomFlip", prob=0.75, direction=["horizontal", "vertical", "diagonal"]),
+    dict(type="RandomExposure"),
     dict(type="PackSegInputs"),
 ]
 test_pipeline = [

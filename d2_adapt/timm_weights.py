@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from detectron2.config import CfgNode
-from safetensors.torch import load_file
 
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.cache import cache_entry, cached
+from pixel_adapt.io.pretrained import PREFIX, timm_weights
 from pixel_adapt.io.torch_files import save_torch
 
-PREFIX = "timm://"
 MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _RENAMINGS = (
     (r"^(conv1|bn1)", r"stem.\1"),
@@ -32,14 +31,11 @@ def timm_backbone(cfg: CfgNode) -> Path:
             f"{model.WEIGHTS} needs INPUT.FORMAT RGB, MODEL.PIXEL_MEAN {list(MEAN)}, MODEL.PIXEL_STD {list(STD)} "
             "and MODEL.RESNETS.STRIDE_IN_1X1 False. Set these."
         )
-    name = model.WEIGHTS.removeprefix(PREFIX)
 
     def convert(path: Path) -> None:
-        from huggingface_hub import hf_hub_download
+        save_torch(path, {"model": renamed(timm_weights(model.WEIGHTS))})
 
-        save_torch(path, {"model": renamed(load_file(hf_hub_download(f"timm/{name}", "model.safetensors")))})
-
-    return cached(cache_entry("backbones", name, ".pth"), convert)
+    return cached(cache_entry("backbones", model.WEIGHTS.removeprefix(PREFIX), ".pth"), convert)
 
 
 def renamed(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

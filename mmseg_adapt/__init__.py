@@ -5,14 +5,22 @@ import pixel_adapt  # noqa: F401
 
 # isort: split
 from mmseg_adapt.checkpoints import SafeCheckpointHook
-from mmseg_adapt.datasets import HYTADataset, MaskFolderDataset, SWIMSEGDataset, SyntheticSkyDataset, WSISEGDataset
+from mmseg_adapt.datasets import (
+    HYTADataset,
+    LabelMeDataset,
+    MaskFolderDataset,
+    SWIMSEGDataset,
+    SyntheticSkyDataset,
+    WSISEGDataset,
+)
 from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.metric import ClassScoresMetric
-from mmseg_adapt.transforms import LoadClassMask, LoadUprightImage, PixelAdapt, PixelAdaptCrop
+from mmseg_adapt.transforms import LoadClassMask, LoadUprightImage, PixelAdapt, PixelAdaptCrop, RandomExposure
 
 __all__ = [
     "ClassScoresMetric",
     "HYTADataset",
+    "LabelMeDataset",
     "LoadClassMask",
     "LoadUprightImage",
     "MaskFolderDataset",
@@ -21,6 +29,7 @@ __all__ = [
     "PreviewHook",
     "ProgressHook",
     "QuickResumeHook",
+    "RandomExposure",
     "SWIMSEGDataset",
     "SafeCheckpointHook",
     "SyntheticSkyDataset",

@@ -16,6 +16,7 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from mmseg.registry import HOOKS
 
 from pixel_adapt.io.atomic import atomic_path
+from pixel_adapt.io.pretrained import PREFIX, timm_weights
 from pixel_adapt.io.torch_files import read_torch
 
 
@@ -28,6 +29,12 @@ def read_checkpoint(filename: str | Path, map_location: Any = None) -> dict[str,
     if isinstance(checkpoint.get("meta"), dict):
         checkpoint["meta"].pop("config", None)
     return checkpoint
+
+
+@CheckpointLoader.register_scheme(PREFIX, force=True)
+def _read_timm(filename: str, map_location: Any = None) -> dict[str, Any]:
+    """MMSegmentation's ResNet names its tensors as timm's does."""
+    return timm_weights(filename)
 
 
 def _plain(value: Any) -> Any:

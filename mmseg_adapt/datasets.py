@@ -12,8 +12,13 @@ from pixel_adapt import InputError, synthetic
 from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
 from pixel_adapt.io.cache import cache_entry, cached, code_digest
 from pixel_adapt.io.class_masks import IGNORE, infer_label_values
+from pixel_adapt.io.digests import stamp
 from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.images import write_png
+from pixel_adapt.io.labelme import IGNORED_LABEL, label_key, labelme_digest, read_labelme
 from pixel_adapt.io.masks import pair_with_masks
+from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import map_in_threads
 from pixel_adapt.synthetic.skies.render import VISIBLE_DEPTH, write_skies
 
 BINARY, THIN_THICK = ("sky", "cloud"), ("sky", "thin cloud", "thick cloud")
@@ -88,6 +93,62 @@ class MaskFolderDataset(BaseSegDataset):
         return [
             {"img_path": str(image), "seg_map_path": str(mask), "seg_fields": []} | shared for image, mask in self.pairs
         ]
+
+
+@DATASETS.register_module()
+class LabelMeDataset(MaskFolderDataset):
+    """A folder of LabelMe's JSON files. Pixels that no shape covers are ignored, so labels may be partial.
+
+    The files are turned into images and masks once, in the cache.
+
+    Args:
+        folder: The folder. Each file holds its image, or names it.
+        data_root: Where a relative folder starts.
+        classes: The class names. Their case does not matter.
+        ignore: Labels whose pixels are ignored. Any other unknown label is an error.
+        match: Shell patterns that choose files by name.
+        **kwargs: ``pipeline`` and other arguments of MaskFolderDataset.
+
+    Example:
+        >>> import json, os, tempfile, unittest.mock, numpy as np
+        >>> shape = dict(label="Cloud", shape_type="rectangle", points=[[1, 0], [2, 0]])
+        >>> with tempfile.TemporaryDirectory() as root, unittest.mock.patch.dict(os.environ, PIXEL_ADAPT_CACHE=root):
+        ...     write_png(Path(root, "labels/a.png"), np.zeros((1, 3, 3), np.uint8))
+        ...     _ = Path(root, "labels/a.json").write_text(json.dumps(dict(imagePath="a.png", shapes=[shape])))
+        ...     LabelMeDataset("labels", root, pipeline=[dict(type="LoadAnnotations")])[0]["gt_seg_map"].tolist()
+        [[255, 1, 1]]
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        data_root: str | Path = "",
+        classes: Sequence[str] = BINARY,
+        ignore: Sequence[str] = (),
+        match: Sequence[str] = (),
+        **kwargs: Any,
+    ) -> None:
+        folder = Path(data_root or "").expanduser() / Path(folder).expanduser()
+        if not (folder.is_dir() and any(path.suffix.lower() == ".json" for path in folder.rglob("*"))):
+            raise InputError(f"{folder} is not a folder with LabelMe's JSON files. Check the path.")
+        files = matching(find_images(folder, "The folder", frozenset({".json"})), match, "match")
+        ignored = [IGNORED_LABEL, *([ignore] if isinstance(ignore, str) else ignore)]
+        numbers = {label_key(name): IGNORE for name in ignored} | {label_key(name): n for n, name in enumerate(classes)}
+
+        def convert(root: Path) -> None:
+            def write(path: Path) -> int:
+                image, mask, without_area = read_labelme(path, numbers)
+                for name, pixels in (("images", image), ("masks", mask)):
+                    write_png(root / name / path.relative_to(folder).with_suffix(".png"), pixels)
+                return without_area
+
+            if count := sum(console.track(map_in_threads(write, files), "Reading LabelMe files", len(files))):
+                console.warn(f"{folder}: lines and points left out, since they cover no area: {count}")
+
+        root = cached(cache_entry("labelme", [numbers, list(map(labelme_digest, files)), stamp(files)]), convert)
+        values = {number: number for number in (*range(len(classes)), IGNORE)}
+        super().__init__("images", "masks", root, classes, values, **kwargs)
+        self.location = str(folder)
 
 
 @DATASETS.register_module()
@@ -175,6 +236,7 @@ class SyntheticSkyDataset(MaskFolderDataset):
         seed: Different seeds share no scene.
         thin_thick: Use three classes: sky, thin cloud and thick cloud.
         visible_depth: The optical depth from which a pixel counts as cloud.
+        night: The share of skies at twilight, under the moon or on a dark night.
         **kwargs: ``match``, ``pipeline`` and other arguments of MaskFolderDataset.
 
     Example:
@@ -193,10 +255,11 @@ class SyntheticSkyDataset(MaskFolderDataset):
         seed: int = 0,
         thin_thick: bool = False,
         visible_depth: float = VISIBLE_DEPTH,
+        night: float = 0,
         **kwargs: Any,
     ) -> None:
-        entry = cache_entry("skies", [count, size, view, seed, visible_depth, code_digest(synthetic)])
-        root = cached(entry, lambda folder: write_skies(folder, count, size, size, view, seed, visible_depth))
+        entry = cache_entry("skies", [count, size, view, seed, visible_depth, night, code_digest(synthetic)])
+        root = cached(entry, lambda folder: write_skies(folder, count, size, size, view, seed, visible_depth, night))
         masks, classes = ("masks_thin_thick", THIN_THICK) if thin_thick else ("masks", BINARY)
         super().__init__("images", masks, root, classes, {n: n for n in (*range(len(classes)), IGNORE)}, **kwargs)
         self.location = f"{SAMPLE_PREFIX}{view} skies, seed {seed}"

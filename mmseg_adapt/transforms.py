@@ -160,6 +160,34 @@ class PixelAdaptCrop(PixelAdapt):
 
 
 @TRANSFORMS.register_module()
+class RandomExposure(BaseTransform):
+    """Multiply the image by a random gain, so that the model does not read the class from the exposure.
+
+    Required Keys:
+
+    - img (uint8, or floats from 0 to 255)
+
+    Modified Keys:
+
+    - img
+
+    Args:
+        gains: The lowest and the highest factor on the stored values. Its logarithm is drawn evenly.
+
+    Example:
+        >>> RandomExposure(gains=(0.5, 0.5))({"img": np.full((1, 1, 3), 200, np.uint8)})["img"].tolist()
+        [[[100, 100, 100]]]
+    """
+
+    def __init__(self, gains: tuple[float, float] = (0.5, 1.25)) -> None:
+        self.gains = [checked_number("A gain of RandomExposure", gain, 0.01, 100) for gain in gains]
+
+    def transform(self, results: Results) -> Results:
+        gain = np.exp(np.random.uniform(*np.log(self.gains)))
+        return results | {"img": cv2.convertScaleAbs(results["img"], alpha=gain).astype(results["img"].dtype)}
+
+
+@TRANSFORMS.register_module()
 class LoadUprightImage(BaseTransform):
     """Read an image as every pixel-adapt command does: as 8-bit color, turned by its EXIF orientation.
 

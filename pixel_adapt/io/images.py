@@ -1,5 +1,6 @@
 """The one image reader and writer behind every command and both hosts."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,10 +22,10 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
 @contextmanager
-def open_image(path: Path) -> Iterator[Image.Image]:
-    """Open a file with Pillow, and name it in any error, also one raised while decoding."""
+def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Image]:
+    """Open a file, or an image `embedded` in it. Name the file in any error, also one raised while decoding."""
     try:
-        with Image.open(path) as image:
+        with Image.open(io.BytesIO(embedded) if embedded else path) as image:
             yield image
     except InputError:
         raise
@@ -36,9 +37,9 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} cannot be read as an image ({error}). Replace or remove it.") from error
 
 
-def read_image(path: Path) -> np.ndarray:
+def read_image(path: Path, embedded: bytes | None = None) -> np.ndarray:
     """RGB uint8 H×W×3, turned upright by its EXIF tag, with 16-bit values scaled and alpha dropped."""
-    with open_image(path) as image:
+    with open_image(path, embedded) as image:
         bits = stored_bits(image)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "F":
@@ -54,7 +55,7 @@ def read_image(path: Path) -> np.ndarray:
         # Pillow warns about a palette with transparency unless it goes through RGBA.
         opaque = image.convert("RGBA") if image.mode == "P" else image
         rgb = np.asarray(opaque if opaque.mode == "RGB" else opaque.convert("RGB"))
-        if bits == 16 and rgb.max() <= SENSOR_LEVELS >> 8:
+        if bits == 16 and not embedded and rgb.max() <= SENSOR_LEVELS >> 8:
             check_range(path, read_16_bits(path)[..., :3])
         return rgb
 

@@ -16,7 +16,7 @@ def view_directions(view: str, rng: np.random.Generator, height: int, width: int
 def _fisheye(rng: np.random.Generator, right: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An equidistant lens that looks at the zenith."""
     radius = np.hypot(right, up) + 1e-6
-    rim = rng.uniform(0.93, 1)
+    rim = 1 - 0.25 * rng.random() ** 2
     zenith_angle = np.minimum(radius / rim, 1) * float(np.radians(87))
     outward = np.sin(zenith_angle) / radius
     return np.stack([right * outward, up * outward, np.cos(zenith_angle)]), radius <= rim
