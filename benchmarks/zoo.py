@@ -17,7 +17,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
 from pixel_adapt import InputError
@@ -79,8 +78,7 @@ def mmsegmentation() -> tuple[list[Path], Callable[[Path], None], Callable[[Path
 
     @quiet_host()
     def stock(path: Path) -> None:
-        with torch.device("meta"):
-            MODELS.build((cfg := Config.fromfile(path)).model)
+        MODELS.build((cfg := Config.fromfile(path)).model)
         Compose(leaves(cfg.train_dataloader.dataset)[0]["pipeline"])
 
     paths = (Path(mmseg.__file__).parent / ".mim/configs").rglob("*.py")

@@ -34,6 +34,7 @@ ADAPT_DEFAULTS: dict[str, Any] = {
     "source": {"images": "", "train": None, "test": None, "spare": None},
     "target": {"images": "", "match": [], "mask": "", "distortion": "", "train": None, "test": None, "few_shot": None},
 }
+SHIPPED_BASE = "shipped_base"
 # Under this key a loaded config lists the heads whose class count the user has changed, and their own class weights.
 CHOSEN_HEADS = "heads_with_chosen_num_classes"
 
@@ -41,8 +42,9 @@ CHOSEN_HEADS = "heads_with_chosen_num_classes"
 def load_config(name: str, options: Mapping[str, Any] | None = None) -> Config:
     """Load a config by its path or shipped name, with the command line's dotted `options` over it.
 
-    A config with no `model` is laid over base_clouds.py, so that a user's file needs no path to ours. The result holds
-    the pipelines that are in effect as `train_pipeline` and `test_pipeline`, and all datasets under `adapt`.
+    A config is laid over its `shipped_base`, so that a user's file needs no path to ours. With no `model`, the default
+    is base_clouds.py. The result holds the pipelines that are in effect as `train_pipeline` and `test_pipeline`, and
+    all datasets under `adapt`.
     """
     path, history = find_config(name, ".py"), ConfigHistory()
     cfg = _read(path, history)
@@ -63,14 +65,18 @@ def _read(path: Path, history: ConfigHistory) -> Config:
     """The history gets all that the file inherits."""
     try:
         cfg = own = Config.fromfile(str(path))
-        if "model" not in own:
-            cfg = Config.fromfile(str(SHIPPED / "base_clouds.py"))
+        if base := own.pop(SHIPPED_BASE, None if "model" in own else "base_clouds.py"):
+            if base not in (known := sorted(one.name for one in SHIPPED.glob("base_*.py"))):
+                raise unknown_name(SHIPPED_BASE, base, known)
+            cfg = Config.fromfile(str(SHIPPED / base))
             history.add(cfg)
         history.add_bases(own)
+    except InputError:
+        raise
     except Exception as error:  # a config is a program
         raise InputError(f"{path} cannot be loaded ({type(error).__name__}: {error}). Correct it.") from error
     if cfg is not own:
-        _check_spelling(own, [*cfg, *USED_KEYS], path)
+        _check_spelling(own, [*cfg, *USED_KEYS, SHIPPED_BASE], path)
         _merge(cfg, own.to_dict(), str(path))
     return cfg
 

@@ -47,7 +47,7 @@ class Dataset:
             self.settings["data_root"] = str(Path(root).expanduser() / (self.settings.get("data_root") or ""))
         try:
             built = DATASETS.build(self.settings)
-        except (ValueError, TypeError, OSError, AssertionError) as error:
+        except (ValueError, TypeError, OSError, AssertionError, RuntimeError) as error:
             raise InputError(f"{key}: {error}") from error
         self._samples = [built.get_data_info(index) for index in range(len(built))]
         self.classes, self.palette = list(built.metainfo["classes"]), built.metainfo["palette"]

@@ -17,18 +17,21 @@ from mmseg_adapt.length import Length
 from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save_model, score_model, test_dataset
 from mmseg_adapt.network import as_network
 from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
-from mmseg_adapt.predict import CONFIG_NAME, REGION_NAME, predict
+from mmseg_adapt.predict import predict
 from mmseg_adapt.schedules import check_rate_lasts, first_length, stretched
+from mmseg_adapt.stored_run import CONFIG_NAME, REGION_NAME
 from mmseg_adapt.trainer import find_resume_point, train
 from pixel_adapt.experiments.runs.baseline_cache import baseline_entry, train_once
 from pixel_adapt.experiments.runs.folder import BASELINE_WEIGHTS, FINAL_WEIGHTS
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.experiments.runs.run import Run
+from pixel_adapt.experiments.skies.known_frames import save_known_frames
 from pixel_adapt.io.atomic import copy_file, write_text
 from pixel_adapt.io.digests import file_digest
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.masks import read_valid_region
+from pixel_adapt.metrics.cloud_cover import are_clouds
 from pixel_adapt.models.network import Network
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import on_main_process
@@ -142,3 +145,5 @@ class SegmentationRun(Run):
         (self.folder / REGION_NAME).unlink(missing_ok=True)
         if self.region is not None:
             write_png(self.folder / REGION_NAME, self.region)
+        if are_clouds(self.plan.source.classes):
+            save_known_frames(self.folder, self.plan, self.adapter, self.footage(), self.region)

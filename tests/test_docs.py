@@ -15,8 +15,9 @@ import torch
 import typer
 from detectron2 import model_zoo
 from detectron2.config import LazyCall, get_cfg, instantiate
-from detectron2.data import DatasetCatalog, build_detection_train_loader
+from detectron2.data import DatasetCatalog, DatasetMapper, build_detection_train_loader
 from detectron2.engine import DefaultTrainer
+from detectron2.utils.env import seed_all_rng
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
@@ -41,6 +42,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 COMMANDS = typer.main.get_command(app).commands
 TOOLS = {"python tools/train_net.py": "pixel-adapt train-net", "python tools/train_seg.py": "pixel-adapt train-seg"}
+QUICK_SEGMENTATION = ["--cfg-options", "train_cfg.max_iters=2", "model.backbone.init_cfg=None"]  # with no download
 DARK = "gamma:10"  # an adapter whose work cannot be missed
 
 
@@ -113,11 +115,26 @@ def test_your_skies_runs_from_its_folder_to_cloud_cover(project):
     shutil.copy(ROOT / "configs/own/clouds.py", ".")
     write_skies(Path("real"), 5, 64, 64, "perspective", 7)
     Path("real/images").rename("data/skies")
-    quick = {"train-seg": ["--cfg-options", "train_cfg.max_iters=2", "adapt.source.train.count=8"]}
+    quick = {"train-seg": [*QUICK_SEGMENTATION, "adapt.source.train.count=8", "adapt.method=color-plus"]}
     for words in commands("your-skies"):
         run([{"500": "3"}.get(word, word) for word in words] + quick.get(words[0], []))
     assert len(Path("predictions/cloud_cover.csv").read_text().splitlines()) == 1 + 5
     assert len(list(Path("skies/masks").iterdir())) == 3
+    assert len(list(Path("to_label/images").glob("*.json"))) == 5
+
+
+def test_your_segmentation_runs_from_the_template_and_from_a_trained_model(project, few_crops):
+    shutil.copy(ROOT / "configs/own/segmentation.py", ".")
+    training, prediction = commands("your-segmentation")
+    mmseg_adapt.train.main([*training[1:], *QUICK_SEGMENTATION])
+    run(prediction)
+    assert sorted(path.name for path in Path("predictions").iterdir()) == ["baseline_masks", "masks", "overlays"]
+
+    shutil.copy("output/segmentation/config.py", "my_config.py")
+    shutil.copy("output/segmentation/model_final.pth", "my_model.pth")
+    Path("mine.py").write_text(*blocks("your-segmentation", "python"))
+    mmseg_adapt.train.main(["mine.py", "--cfg-options", "work_dir=tuned", "adapt.train_baseline=False"])
+    assert Path("tuned/calibrated.pth").exists() and Path("tuned/run.json").exists()
 
 
 def example(page, heading, **names):
@@ -138,7 +155,7 @@ def test_the_calibration_example_changes_the_model(project):
     assert not torch.equal(model.weight, before)
 
 
-def test_a_stock_yacs_trainer_trains_through_the_adapter(project):
+def test_a_stock_yacs_trainer_trains_through_the_adapter(project, few_crops):
     given = {"DefaultTrainer": DefaultTrainer, "build_detection_train_loader": build_detection_train_loader}
     trainer = example("your-code", "Detectron2, with a yacs", d2_adapt=d2_adapt, **given)["Trainer"]
     cfg = get_cfg()
@@ -146,9 +163,15 @@ def test_a_stock_yacs_trainer_trains_through_the_adapter(project):
     small = "MODEL.DEVICE cpu MODEL.RESNETS.DEPTH 18 MODEL.RESNETS.RES2_OUT_CHANNELS 64 MODEL.RESNETS.NORM BN "
     small += "INPUT.MASK_FORMAT bitmask INPUT.MIN_SIZE_TRAIN (64,) SOLVER.IMS_PER_BATCH 1 SOLVER.MAX_ITER 1 "
     small += "DATALOADER.NUM_WORKERS 0 MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE 8 DATASETS.TEST ()"
+    seed_all_rng(0)
     cfg.merge_from_list([*small.split(), "DATASETS.TRAIN", (project.register(),)])
     Path(cfg.OUTPUT_DIR).mkdir()
     trainer, seen = trainer(cfg), []
+    before = trainer.model.backbone.bottom_up.stem.conv1.weight.clone()
+    cfg.INPUT.MIN_SIZE_TEST = 64
+    given = {"model": trainer.model, "test_mapper": DatasetMapper(cfg, is_train=False), "d2_adapt": d2_adapt}
+    example("your-code", "Detectron2, with calibration", **given)
+    assert trainer.model.training and not torch.equal(trainer.model.backbone.bottom_up.stem.conv1.weight, before)
     trainer.model.register_forward_pre_hook(lambda _, batch: seen.append(batch[0][0]["image"].float().median()))
     trainer.train()
     assert len(seen) == 1 and seen[0] < 10

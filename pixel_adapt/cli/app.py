@@ -12,11 +12,10 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import pixel_adapt
-from pixel_adapt.cli import calibrate, fit, study
-from pixel_adapt.cli.options import SPEC_HELP, Input, Seed, TargetMask
+from pixel_adapt.cli import calibrate, fit, predict, study
+from pixel_adapt.cli.options import SPEC_HELP, Input, Seed
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.hosts import run_in_host
-from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.io.cache import replace_missing_home
 from pixel_adapt.runtime import console
 
@@ -50,6 +49,8 @@ command()(calibrate.calibrate)
 command()(fit.fit)
 command()(fit.compare)
 command("import")(fit.import_generator)
+command()(predict.predict)
+command()(predict.pick)
 command()(study.study)
 command()(study.report)
 
@@ -89,42 +90,6 @@ def _in_words(facts: Mapping[str, object]) -> str:
     return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in zip(facts, values, strict=True))
 
 
-@command()
-def predict(
-    run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The output folder of a finished run.")],
-    source: Annotated[
-        Path, Option("--input", metavar="DIR|FILE|VIDEO", help="An image, a folder of them, or a video.")
-    ],
-    output: Annotated[Path, Option(metavar="DIR", help="Gets masks and overlays.")],
-    min_score: Annotated[
-        float | None, Option(metavar="X", min=0, max=1, help="For detections; 0.5 by default.")
-    ] = None,
-    match: Annotated[
-        list[str] | None,
-        Option(metavar="PATTERN", help="Only files whose names fit, such as '*_day*'. May be repeated."),
-    ] = None,
-    pictures: Annotated[bool, Option(help="Write overlays.")] = True,
-    target_mask: TargetMask = None,
-    modules: Annotated[
-        list[str] | None,
-        Option("--import", metavar="MODULE", help="An installed module that registers the model's own parts."),
-    ] = None,
-) -> None:
-    """Predict on new images or a video with a run's model, beside its baseline."""
-    host = read_record(run_dir).host
-    if target_mask and host != "mmsegmentation":
-        raise InputError("--target-mask serves cloud cover, and this is a Detectron2 run. Leave it out.")
-    if min_score is not None and host != "detectron2":
-        raise InputError("--min-score serves detections, and this is a segmentation run. Leave it out.")
-    options = {"match": match or [], "pictures": pictures} | ({} if min_score is None else {"min_score": min_score})
-    paths = [str(path) for path in (run_dir, source, output, target_mask) if path]
-    run_in_host(
-        host,
-        "predict",
-        [*(f"--import={module}" for module in modules or []), f"--options={json.dumps(options)}", "--", *paths],
-    )
-
-
 @command(context_settings=PASS_THROUGH)
 def train_net(context: typer.Context) -> None:
     """Train or evaluate a detector in Detectron2."""
@@ -133,7 +98,7 @@ def train_net(context: typer.Context) -> None:
 
 @command(context_settings=PASS_THROUGH)
 def train_seg(context: typer.Context) -> None:
-    """Train or evaluate cloud segmentation in MMSegmentation."""
+    """Train or evaluate a segmentation model in MMSegmentation."""
     run_in_host("mmsegmentation", "train", context.args)
 
 
@@ -145,12 +110,13 @@ def skies(
     width: Annotated[int, Option(metavar="N")] = 256,
     view: Annotated[str, Option(metavar="NAME", help="perspective, all-sky or mixed.")] = "perspective",
     visible_depth: Annotated[float, Option(metavar="X", help="The optical depth from which a pixel is cloud.")] = 0.1,
+    night: Annotated[float, Option(metavar="X", help="The share of skies at twilight or at night, 0 to 1.")] = 0,
     seed: Seed = 0,
 ) -> None:
     """Render synthetic skies with exact cloud masks."""
     from pixel_adapt.synthetic.skies.render import write_skies
 
-    write_skies(output, count, height, width, view, seed, visible_depth)
+    write_skies(output, count, height, width, view, seed, visible_depth, night)
     console.say(f"{count} skies are in {output}")
 
 

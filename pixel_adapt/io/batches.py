@@ -20,11 +20,20 @@ class Batch:
     """A command's input images, and which outputs it may replace: its own, made from the same files."""
 
     def __init__(
-        self, command: str, source: Path, output: Path, settings: object = None, patterns: Sequence[str] = ()
+        self,
+        command: str,
+        source: Path,
+        output: Path,
+        settings: object = None,
+        patterns: Sequence[str] = (),
+        skipped_folders: Collection[str] = (),
     ) -> None:
         if output.exists() and not output.is_dir():
             raise InputError(f"The output {output} is a file. Give a folder.")
-        paths = matching([source] if source.is_file() else _images_outside(source, output), patterns, "--match")
+        paths = (
+            [source] if source.is_file() else outside_folders(_images_outside(source, output), source, skipped_folders)
+        )
+        paths = matching(paths, patterns, "--match")
         contents = dict(zip(paths, console.track(map_in_threads(_content, paths), "Reading", len(paths)), strict=True))
         self.origins = {
             path: Provenance.of(command, settings, contents[path], source, path, output)
@@ -47,8 +56,7 @@ class Batch:
         _refuse_other_inputs(others)
 
     def is_up_to_date(self, path: Path, destination: Path) -> bool:
-        earlier, now = Provenance.from_stamp(read_stamp(destination)), self.origins[path]
-        return earlier is not None and (earlier.settings, earlier.content) == (now.settings, now.content)
+        return self.origins[path].repeats(Provenance.from_stamp(read_stamp(destination)))
 
 
 def refuse_to_overwrite(destinations: Iterable[Path], own_stamp: str) -> None:
@@ -76,6 +84,14 @@ def _images_outside(source: Path, output: Path) -> list[Path]:
         return paths
     inner = source / output.resolve().relative_to(source.resolve())
     return [path for path in paths if inner not in path.parents]
+
+
+def outside_folders(paths: list[Path], source: Path, names: Collection[str]) -> list[Path]:
+    """Without the images in sub-folders of these names, in any case, unless there are no others."""
+    kept = [path for path in paths if not any(part.lower() in names for part in path.relative_to(source).parts[:-1])]
+    if kept and (folders := sorted({path.parent for path in set(paths) - set(kept)})):
+        console.say(f"Skipping {first_few(folders, 2)}")
+    return kept or paths
 
 
 def _content(path: Path) -> str:

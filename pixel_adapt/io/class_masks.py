@@ -9,6 +9,7 @@ import numpy as np
 
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.image_sets import ImageFiles, find_images
+from pixel_adapt.io.images import write_png
 from pixel_adapt.io.masks import pair_with_masks, read_mask, run_starts
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
@@ -102,3 +103,9 @@ def labeled_folder(image_dir: Path, mask_dir: Path, limit: int = 500) -> tuple[I
     pairs = pair_with_masks(find_images(image_dir, "The source folder"), image_dir, mask_dir)
     images, masks = zip(*pairs[:: -(-len(pairs) // limit)], strict=True)
     return ImageFiles(images), MaskFiles(masks, infer_label_values(masks, None))
+
+
+def write_classes(path: Path, labels: np.ndarray, class_count: int, stamp: str = "") -> None:
+    """A palette PNG: blue for the first class, and up to white for the others. Ignored pixels are black."""
+    colors = np.linspace((40, 90, 200), (255, 255, 255), class_count).astype(int).tolist()
+    write_png(path, labels.astype(np.uint8), stamp, dict(enumerate(colors)))

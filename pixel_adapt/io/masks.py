@@ -100,6 +100,14 @@ def region_for(valid: np.ndarray, image: np.ndarray, name: str) -> np.ndarray:
     return valid
 
 
+def scaled_region(valid: np.ndarray, image: np.ndarray, name: str) -> np.ndarray:
+    """The valid region for a frame that may be binned, and so have the same shape at another size."""
+    height, width = image.shape[:2]
+    if abs(height * valid.shape[1] - width * valid.shape[0]) < 2 * max(valid.shape):
+        return np.asarray(Image.fromarray(valid).resize((width, height), Image.Resampling.NEAREST))
+    return region_for(valid, image, name)
+
+
 def pair_with_masks(images: Sequence[Path], image_dir: Path, mask_dir: Path) -> list[tuple[Path, Path]]:
     """Each image with the mask of the same sub-folder and stem, perhaps with an ending such as `_mask`."""
     masks: dict[str, list[Path]] = {}

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.images import write_png
 
 CAPTION_HEIGHT = 20
@@ -22,6 +23,11 @@ def overlay(image: np.ndarray, labels: np.ndarray, opacity: float = 0.35) -> np.
     border = cv2.morphologyEx(labels.astype(np.uint16), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     tinted = np.where(border[..., None], colors, cv2.addWeighted(image, 1 - opacity, colors, opacity, 0))
     return np.where(labels[..., None] > 0, tinted, image)
+
+
+def class_overlay(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The first class and ignored pixels stay as they are."""
+    return overlay(image, np.where(labels == IGNORE, 0, labels), opacity=0.25)
 
 
 def save_preview(folder: Path, iteration: int, index: int, pixels: np.ndarray, labels: np.ndarray) -> None:

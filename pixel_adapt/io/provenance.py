@@ -38,6 +38,10 @@ class Provenance:
         is_same = self.content == other.content or self.place == other.place or self.route == other.route
         return self.command == other.command and is_same
 
+    def repeats(self, earlier: "Provenance | None") -> bool:
+        """Whether this would give the earlier output again."""
+        return earlier is not None and (earlier.settings, earlier.content) == (self.settings, self.content)
+
 
 def place_of(path: Path) -> str:
     return digest(os.path.realpath(path))[:16]

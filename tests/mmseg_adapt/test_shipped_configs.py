@@ -20,6 +20,11 @@ LAYOUTS = {
 
 def write_stand_ins(adapt, save):
     root, target = Path(adapt.data_root), adapt.target
+    if folder := (adapt.source.train or {}).get("masks"):
+        for seed in (0, 1):
+            image, depth = render_sky(seed, 3 * SIDE, 3 * SIDE)
+            save(root / adapt.source.train.images / f"{seed}.png", image)
+            save(root / folder / f"{seed}.png", cloud_classes(depth, False))
     for dataset in [one for one in (target.train, target.test) if one] or [{}] * bool(target.images):
         for seed in (0, 1):
             # A name that the first pattern matches
@@ -36,10 +41,11 @@ def shrunk(cfg):
     options = {"train_cfg.max_iters": 1, "train_dataloader.batch_size": 2, "work_dir": "out", "model.pretrained": None}
     options |= {"model.data_preprocessor.size": (SIDE, SIDE), "adapt.train_baseline": False}
     options |= {"train_dataloader.num_workers": min(cfg.train_dataloader.num_workers, 1)}
+    options |= {"model.backbone.init_cfg": None}
     for name in ("train_pipeline", "test_pipeline"):
         for number, step in enumerate(cfg[name]):
             options |= {f"{name}.{number}.{key}": (SIDE, SIDE) for key in ("scale", "crop_size") if key in step}
-    for name in (name for name, dataset in cfg.adapt.source.items() if dataset):
+    for name in (name for name, dataset in cfg.adapt.source.items() if dataset and "type" in dataset):
         options |= {f"adapt.source.{name}.count": 3, f"adapt.source.{name}.size": 3 * SIDE}
     if not cfg.adapt.source.train:
         options |= {"adapt.scenario": "baseline", "adapt.source.train.type": "SyntheticSkyDataset"}

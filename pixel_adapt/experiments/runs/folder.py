@@ -22,6 +22,7 @@ FINAL_WEIGHTS = "model_final.pth"
 _REPLACED = (
     *(RECORD_NAME, ADAPTER_NAME, "config.yaml", "config.py", "mmengine_config.py", "[!.]*.pth", "last_checkpoint"),
     *("crops.png", "examples/[01].png", "predictions_[01].png", "valid_region.png", "inference.yaml", "inference.py"),
+    "known_skies.json",
 )
 
 

@@ -4,9 +4,11 @@ import argparse
 import importlib
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,22 +35,33 @@ class PredictOptions:
     Attributes:
         min_score: A detection with a lower score is left out.
         match: Shell patterns. Only the files whose names fit one are read.
-        pictures: Whether to write overlays.
+        pictures: Whether to write overlays. Without them, a model for skies writes only its table.
+        station: For skies: the arguments of `Station`.
     """
 
     min_score: float = 0.5
     match: Sequence[str] = ()
     pictures: bool = True
+    station: Mapping[str, Any] = field(default_factory=dict)
+
+
+class InputFrame(NamedTuple):
+    """An image, or one frame of a video."""
+
+    path: Path
+    number: int | None
+    """In its video."""
+    name: str
+    """Its path below the input. A video's frame has one like `clip.mp4/000012`."""
+    output_name: Path
+    read: Callable[[], np.ndarray]
 
 
 class Sample(NamedTuple):
-    """An image, or one frame of a video."""
-
     image: np.ndarray
     name: str
-    """Its path below the input. A frame's is like `clip.mp4/000012`."""
     inputs: Any
-    """What the host's test pipeline makes of it."""
+    """What the host's test pipeline makes of the image."""
 
 
 Segment = Callable[[Any, Sample, Path, str], Callable[[], np.ndarray]]
@@ -58,14 +71,24 @@ Segment = Callable[[Any, Sample, Path, str], Callable[[], np.ndarray]]
 class Prediction:
     """One call of `predict`. Making it checks the run's weights and the existing outputs, and writes nothing."""
 
-    def __init__(self, run_dir: Path, record: RunRecord, source: Path, output: Path, options: PredictOptions) -> None:
-        self._run_dir, self._output, self._options = run_dir, output, options
-        self._captions = {BASELINE_MASKS: "baseline", MASKS: record.scenario}
+    def __init__(
+        self,
+        run_dir: Path,
+        record: RunRecord,
+        source: Path,
+        output: Path,
+        options: PredictOptions,
+        settings: object = None,
+        skipped_folders: Collection[str] = (),
+    ) -> None:
+        self._run_dir, self.output, self.options = run_dir, output, options
+        self.captions = {BASELINE_MASKS: "baseline", MASKS: record.scenario}
         recorded = {BASELINE_MASKS: record.baseline_weights, MASKS: record.weights}
-        self.weights = {folder: _checked_weights(run_dir, file) for folder, file in recorded.items() if file}
-        self.batch = Batch("predict", source, output, patterns=options.match)
-        self._video = source if source.is_file() and is_video(source) else None
-        if self._video:
+        self.weights = {folder: checked_weights(run_dir, file) for folder, file in recorded.items() if file}
+        self.batch = Batch("predict", source, output, settings, options.match, skipped_folders)
+        self.video = source if source.is_file() and is_video(source) else None
+        self.rate, self.count = rate_and_length(source) if self.video else (Fraction(1), len(self.batch.names))
+        if self.video:
             self.masks = [path for to in self.weights for path in (output / to / source.name).glob("[0-9]*.png")]
             self.batch.check_files(dict.fromkeys([*self.masks, self._overlay_video(source)], source))
         else:
@@ -75,41 +98,62 @@ class Prediction:
     def name_of(self, path: Path) -> str:
         return self.batch.names[path].with_name(path.name).as_posix()
 
-    def run(self, load_model: Callable[[Path], Any], pipeline: Callable[[str], Any], segment: Segment) -> None:
-        """Write masks from the run's model and its baseline, and their overlays side by side."""
+    def stamp(self, frame: InputFrame) -> str:
+        return self.batch.origins[frame.path].stamp
+
+    def frames(self) -> Iterator[InputFrame]:
+        if not self.video:
+            for path, name in self.batch.names.items():
+                yield InputFrame(path, None, self.name_of(path), name, partial(read_image, path))
+            return
+        for number, pixels in enumerate(all_frames(self.video)):
+            frame_name = f"{self.video.name}/{number:06d}"
+            yield InputFrame(self.video, number, frame_name, Path(f"{frame_name}.png"), pixels.view)
+
+    def load(self, load_model: Callable[[Path], Any], folders: Iterable[str]) -> dict[str, Any]:
+        """The models whose masks go to these folders."""
         with building(self._run_dir):
-            models = {folder: load_model(path) for folder, path in self.weights.items()}
+            return {folder: load_model(self.weights[folder]) for folder in folders}
 
-        def predict(sample: Sample, mask: Path, stamp: str, show: Callable[[np.ndarray], None]) -> None:
-            drawings = {to: segment(model, sample, self._output / to / mask, stamp) for to, model in models.items()}
-            if self._options.pictures:
-                show(side_by_side({self._captions[to]: draw() for to, draw in drawings.items()}))
+    @contextmanager
+    def overlays(self) -> Iterator[Callable[[InputFrame, Mapping[str, np.ndarray]], None]]:
+        """Yield a function that writes a frame's captioned pictures side by side."""
+        if self.video and self.options.pictures:
+            with video_writer(self._overlay_video(self.video), self.rate, self.batch.origins[self.video].stamp) as add:
+                yield lambda _, panels: add(side_by_side(panels))
+        else:
+            folder = self.output / OVERLAYS
+            yield lambda frame, panels: write_png(folder / frame.output_name, side_by_side(panels), self.stamp(frame))
 
-        def predict_image(path: Path) -> InputError | None:
-            name, stamp = self.batch.names[path], self.batch.origins[path].stamp
+    def run(self, load_model: Callable[[Path], Any], pipeline: Callable[[str], Any], segment: Segment) -> None:
+        """Write masks from the run's model and its baseline, and their overlays."""
+        models = self.load(load_model, self.weights)
+
+        def predict(frame: InputFrame) -> InputError | None:
             try:
-                sample = Sample(read_image(path), self.name_of(path), pipeline(str(path)))
-                predict(sample, name, stamp, lambda picture: write_png(self._output / OVERLAYS / name, picture, stamp))
+                image = frame.read()
+                sample = Sample(
+                    image, frame.name, through_file(pipeline, image) if self.video else pipeline(str(frame.path))
+                )
+                drawings = {
+                    self.captions[to]: segment(model, sample, self.output / to / frame.output_name, self.stamp(frame))
+                    for to, model in models.items()
+                }
             except InputError as error:
+                if self.video:  # its next frames would fail alike
+                    raise
                 return error
+            if self.options.pictures:
+                show(frame, {caption: draw() for caption, draw in drawings.items()})
             return None
 
-        if video := self._video:
-            (rate, length), stamp, count = rate_and_length(video), self.batch.origins[video].stamp, 0
-            writer: Any = (
-                video_writer(self._overlay_video(video), rate, stamp) if self._options.pictures else nullcontext()
-            )
-            with writer as show:
-                for count, frame in enumerate(console.track(all_frames(video), "Predicting", length), 1):
-                    name = f"{video.name}/{count - 1:06d}"
-                    predict(Sample(frame, name, through_file(pipeline, frame)), Path(f"{name}.png"), stamp, show)
-        else:
-            count = len(self.batch.names)
-            report_failures(console.track(map(predict_image, self.batch.names), "Predicting", count), count)
-        console.say(f"The predictions for {count} images are in {self._output}")
+        with self.overlays() as show:
+            outcomes = list(console.track(map(predict, self.frames()), "Predicting", self.count))
+        report_failures(outcomes, len(outcomes))
+        console.say(f"The predictions for {len(outcomes)} images are in {self.output}")
 
     def _overlay_video(self, video: Path) -> Path:
-        return self._output / OVERLAYS / f"{video.stem}.mp4"
+        return self.output / OVERLAYS / f"{video.stem}.mp4"
 
 
 @contextmanager
@@ -129,13 +173,19 @@ def building(run_dir: Path) -> Iterator[None]:
 
 def predict_command(predict: Callable[..., None], arguments: Sequence[str] | None = None) -> None:
     """Call a plugin's `predict` with the paths that `pixel-adapt predict` hands over."""
+    paths, options = host_arguments(arguments)
+    predict(*paths, options=PredictOptions(**options))
+
+
+def host_arguments(arguments: Sequence[str] | None = None) -> tuple[list[Path], dict[str, Any]]:
+    """The paths and options that a command hands to a plugin. The modules that it names are imported."""
     parser = argparse.ArgumentParser("predict")
     parser.add_argument("--import", dest="modules", action="append", default=[])
     parser.add_argument("--options", type=json.loads, default={})
     parser.add_argument("paths", nargs="+", type=Path)
     args = parser.parse_args(arguments)
     import_modules(args.modules, "--import")
-    predict(*args.paths, options=PredictOptions(**args.options))
+    return args.paths, args.options
 
 
 def import_modules(names: Sequence[str], origin: str) -> None:
@@ -146,7 +196,7 @@ def import_modules(names: Sequence[str], origin: str) -> None:
             raise InputError(f"{origin} {name}: {error}. Install it, or put its folder on PYTHONPATH.") from error
 
 
-def _checked_weights(run_dir: Path, recorded: dict[str, str]) -> Path:
+def checked_weights(run_dir: Path, recorded: dict[str, str]) -> Path:
     # Detectron2 reads a name as a URL, and picks its loader by the suffix.
     if not re.fullmatch(r"[\w.-]+\.pth", recorded["file"]):
         raise InputError(

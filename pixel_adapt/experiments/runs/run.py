@@ -250,10 +250,17 @@ class Run(ABC):
     def spell(self, key: str) -> str:
         return self.scenario.spell(f"adapt.{key}")
 
+    def footage(self) -> ImageFiles:
+        """The target's unlabelled frames."""
+        paths = [path for paths in self.plan.footage for path in paths]
+        return ImageFiles(
+            paths, load(self.scenario.distortion) if paths and not self.scenario.has_target_images else None
+        )
+
     def _target_frames(self) -> ImageFiles:
         """The target's footage, or else its test images."""
-        if footage := [path for paths in self.plan.footage for path in paths]:
-            return ImageFiles(footage, None if self.scenario.has_target_images else load(self.scenario.distortion))
+        if footage := self.footage():
+            return footage
         test = self.plan.tests.get("target")
         return ImageFiles(test.dataset.paths, load(test.distortion or "identity")) if test else ImageFiles([])
 

@@ -13,6 +13,7 @@ from pixel_adapt.adapters.color.lut_kernels import apply_lut
 from pixel_adapt.adapters.sequence import Sequence as InSequence
 from pixel_adapt.adapters.stages.base import Stage
 from pixel_adapt.adapters.stages.codec import Codec
+from pixel_adapt.adapters.stages.fringe import Fringe
 from pixel_adapt.errors import InputError
 from pixel_adapt.methods.auto.scenery import mix_two_colors
 from pixel_adapt.methods.auto.verdict import Gaps, verdict
@@ -36,7 +37,7 @@ def fit_auto(task: FitTask) -> Adapter:
     if before.is_clear and mix_two_colors(sets.source, sets.target):
         color = fit_color_plus(replace(task, changes={}))
         samples = [_recolored(sample, color, index) for index, sample in enumerate(samples)]
-    cameras = find_cameras(samples, sets.target, task.seed, lambda kind: not (color and kind.is_tone))
+    cameras = find_cameras(samples, sets.target, task.seed, lambda kind: not color or _keeps_colors(kind))
     after = Gaps.between(_through(cameras, samples), target)
 
     cleaner, is_explained = None, all(camera.is_explained for camera in cameras)
@@ -57,6 +58,11 @@ def fit_auto(task: FitTask) -> Adapter:
     result = verdict(before, after, is_explained, has_stages or color is not None, scenes, cleaner)
     adapter.fitting = {**(camera.fitting or {}), **((color and color.fitting) or {}), **result}
     return adapter
+
+
+def _keeps_colors(kind: type[Stage]) -> bool:
+    """Where colour tells the classes apart, the scenes' own shading reads as a lens's fringes."""
+    return not kind.is_tone and kind is not Fringe
 
 
 def _degrades(kind: type[Stage]) -> bool:

@@ -3,7 +3,6 @@ import pytest
 
 from pixel_adapt import InputError
 from pixel_adapt.io.masks import read_mask
-from pixel_adapt.metrics.cloud_cover import fisheye_circle
 from pixel_adapt.synthetic.skies.render import cloud_classes, render_sky, write_skies
 
 
@@ -29,18 +28,10 @@ def test_sky_is_blue_and_cloud_greyer_the_thicker_it_is(view):
     assert sky > 1.3
 
 
-def test_a_fisheyes_border_is_black_ignored_and_found_again():
+def test_a_fisheyes_border_is_black_and_ignored():
     for seed in range(10):
-        image, depth = render_sky(seed, 128, 160, "all-sky")
-        assert not image[np.isnan(depth)].any()
-        assert (fisheye_circle(image) == np.isnan(depth)).mean() < 0.06
-        assert fisheye_circle(render_sky(seed, 128, 160)[0]).all()
-
-
-def test_a_bright_cloud_on_a_black_sky_is_no_fisheye():
-    image = np.zeros((128, 128, 3), np.uint8)
-    image[40:90, 20:110] = 200
-    assert fisheye_circle(image).all()
+        image, depth = render_sky(seed, 128, 160, "all-sky", night=0.5)
+        assert np.isnan(depth[image.max(axis=2) == 0]).all() and not image[:, :16].any()
 
 
 def test_the_two_written_masks_agree(tmp_path):
