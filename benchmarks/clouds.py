@@ -100,6 +100,9 @@ def figures(root: Path, output: Path, name: str, row: str, seed: int) -> dict[st
     if name == "hyta":
         cirrus = TestSet(Dataset({**target.test, "match": HELD_OUT_CIRRUS}, "cirrus", str(root)), "")
         found["cirrus mIoU"] = run.score(folder / FINAL_WEIGHTS, {"cirrus": cirrus}, row)["cirrus"]["mIoU"]
+    if row == "adapted":
+        run.cfg.model.type = "EncoderDecoder"
+        found["mIoU, not refined"] = run.score(folder / FINAL_WEIGHTS, run.plan.tests, row)["target"]["mIoU"]
     write_json(folder / "figures.json", found)
     return found
 

@@ -1,6 +1,9 @@
 # The pretrained network for real skies. It sees each frame at 224×224. It names no data.
 _base_ = ["base_resnet.py"]
 
+model = dict(type="SkySegmentor")
+train_cfg = dict(max_iters=400)
+
 train_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="LoadAnnotations"),

@@ -15,6 +15,7 @@ from mmseg_adapt.datasets import (
 )
 from mmseg_adapt.hooks import PreviewHook, ProgressHook, QuickResumeHook
 from mmseg_adapt.metric import ClassScoresMetric
+from mmseg_adapt.sky_segmentor import SkySegmentor
 from mmseg_adapt.transforms import LoadClassMask, LoadUprightImage, PixelAdapt, PixelAdaptCrop, RandomExposure
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "RandomExposure",
     "SWIMSEGDataset",
     "SafeCheckpointHook",
+    "SkySegmentor",
     "SyntheticSkyDataset",
     "WSISEGDataset",
 ]

@@ -9,6 +9,10 @@ from mmseg_adapt.pipelines import step_name, without_labels
 
 INFERENCE_NAME = "inference.py"
 OUR_READER = "LoadUprightImage"
+REFINEMENT_NOTE = """\
+# This is the network alone. The run's scores include a refinement by colour, which stock MMSegmentation lacks.
+# To keep it, set model.type to 'SkySegmentor' and add custom_imports = dict(imports=['mmseg_adapt']).
+"""
 
 
 def inference_config(cfg: Config, weights: Path) -> str:
@@ -18,4 +22,6 @@ def inference_config(cfg: Config, weights: Path) -> str:
     imports = lookup(cfg, "custom_imports.imports") or []
     if own := [name for name in ([imports] if isinstance(imports, str) else imports) if name != "mmseg_adapt"]:
         values["custom_imports"] = {"imports": own}
-    return Config(values | {"default_scope": "mmseg"}).pretty_text
+    if is_refined := cfg.model.type == "SkySegmentor":
+        values["model"] = {**cfg.model, "type": "EncoderDecoder"}
+    return REFINEMENT_NOTE * is_refined + Config(values | {"default_scope": "mmseg"}).pretty_text

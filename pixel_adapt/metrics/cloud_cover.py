@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from pixel_adapt.metrics.fisheye import INSIDE_RIM
+
 # The cover at which each okta from 1 to 8 starts (Wacker et al., J. Geophys. Res. Atmos. 2015). An observer gives 1 for
 # a trace of cloud and 7 for a trace of sky, and a camera needs 5% for either.
 OKTA_STARTS = (0.05, 0.1875, 0.3125, 0.4375, 0.5625, 0.6875, 0.8125, 0.95)
@@ -21,10 +23,10 @@ def oktas(cover: float) -> int:
 
 
 def zenith_angles(disc: np.ndarray, field_of_view: float) -> np.ndarray:
-    """In degrees, for an equidistant fisheye that points up. `disc` is its image circle, which the frame may cut."""
+    """In degrees, for an equidistant fisheye that points up. `disc` is from `fisheye_disc`; the frame may cut it."""
     (x, y), radius = cv2.minEnclosingCircle(cv2.findNonZero(_outline(disc)))
     rows, columns = (np.arange(side, dtype=np.float32) for side in disc.shape)
-    return np.hypot(rows[:, None] - y, columns - x) * (field_of_view / 2 / max(radius, 1))
+    return np.hypot(rows[:, None] - y, columns - x) * (INSIDE_RIM * field_of_view / 2 / max(radius, 1))
 
 
 def solid_angle_cover(labels: np.ndarray, valid: np.ndarray, zenith: np.ndarray, max_zenith: float) -> float | None:

@@ -5,10 +5,11 @@ import numpy as np
 
 SIDE = 256  # a frame is searched at about this size
 LIT = 0.3  # of the way from the corners' level to the centre's
+INSIDE_RIM = 0.965  # of the radius. The last 3° above the horizon show the ground and the lens's housing.
 
 
 def fisheye_disc(image: np.ndarray) -> np.ndarray | None:
-    """The lit disc, if the frame has dark corners around one. Exposure and a raised black level do not change it."""
+    """The lit disc without its rim, if the frame has dark corners around one. Any exposure or black level will do."""
     step = max(1, min(image.shape[:2]) // SIDE)
     levels = cv2.medianBlur(cv2.max(cv2.max(*cv2.split(image[::step, ::step])[:2]), image[::step, ::step, 2].copy()), 5)
     height, width = levels.shape
@@ -25,16 +26,17 @@ def fisheye_disc(image: np.ndarray) -> np.ndarray | None:
     if black >= 0.6 * center or np.mean(corners > threshold) > 0.15:
         return None
     # Opening cuts off glare on the lens's housing, which touches the disc in thin arcs.
-    side = max(3, min(height, width) // 20)
+    side = max(3, min(height, width) // 20) | 1
     lit = cv2.morphologyEx((levels > threshold).astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side)))
     if not (contours := cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]):
         return None
     hull = cv2.convexHull(max(contours, key=cv2.contourArea))
-    area, radius = cv2.contourArea(hull), cv2.minEnclosingCircle(hull)[1]
+    area, (middle, radius) = cv2.contourArea(hull), cv2.minEnclosingCircle(hull)
     # A bright cloud on a dark sky has dark corners too, but is neither this large nor this round.
     if area < 0.35 * min(height, width) ** 2 or area < 0.65 * np.pi * radius**2:
         return None
-    return cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), hull * step, (1,)).astype(bool)
+    inner = np.rint(step * (middle + INSIDE_RIM * (hull - np.array(middle)))).astype(np.int32)
+    return cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), inner, (1,)).astype(bool)
 
 
 def _middle(image: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def test_a_days_folder_gives_times_covers_reasons_and_a_page(run, skies, save):
     assert (noon["time"], noon["time_zone"], noon["max_zenith"]) == ("2024-06-21T16:00:00+02:00", "Europe/Berlin", "70")
     assert float(night["sun_elevation"]) < 0 and float(noon["sun_elevation"]) > 55
     assert abs(int(noon["oktas"]) - 8 * float(noon["solid_angle_cover"])) < 0.7
-    assert int(night["valid_pixels"]) == pytest.approx(skies[0].any(axis=2).sum(), rel=0.08)
+    assert int(night["valid_pixels"]) == pytest.approx(0.93 * skies[0].any(axis=2).sum(), rel=0.08)
     page = Path("out/cloud_cover.html").read_text()
     assert "6 of 10 frames" in page and "&lt;b&gt;black" in page and "<b>" not in page and page.count("<img") > 7
 

@@ -29,17 +29,18 @@ def cirrus(rng: np.random.Generator, directions: np.ndarray, light: Daylight, co
     patches = _sample(fractal_noise(rng, TEXTURE, patch_cells, octaves=6, gain=0.55), along, across)
     density = np.maximum(0.93 * patches + 0.3 * fibres - float(ndtri(1 - cover)), 0)
     depth = float(np.exp(rng.uniform(-1.9, -0.3))) * density * np.exp(0.35 * fibres)
+    depth /= directions[2] + 0.25  # a low line of sight crosses more of the layer
     return Layer(depth, light.sunlight * (0.75 + 0.45 * phase(light.cos_to_sun, 0.55)))
 
 
 def cumulus(rng: np.random.Generator, directions: np.ndarray, light: Daylight, cover: float) -> Layer:
     """Water cloud, from puffs to a closed deck: bright at the edges and towards the sun, grey where thick."""
     along, across = _on_layer(rng, directions)
-    cells = float(np.exp(rng.uniform(np.log(2.5), np.log(10))))
-    texture = fractal_noise(rng, TEXTURE, (cells, cells), octaves=7, gain=rng.uniform(0.5, 0.66))
+    cells = float(np.exp(rng.uniform(np.log(1.2), np.log(10))))
+    texture = fractal_noise(rng, TEXTURE, (cells, cells), octaves=7, gain=rng.uniform(0.35, 0.66))
     field = _sample(texture, along, across)
     # Towards the horizon, the sides of clouds hide the gaps between them.
-    sides = rng.uniform(0, 1.5) * np.exp(-directions[2] / 0.22)
+    sides = rng.uniform(0.7, 2.5) * np.exp(-directions[2] / 0.22)
     density = np.maximum(field + sides - float(ndtri(1 - cover)), 0)
     depth = float(np.exp(rng.uniform(-0.3, 1.7))) * density * (0.5 + density)
     step = 0.15 / cells * light.sun
@@ -52,6 +53,19 @@ def cumulus(rng: np.random.Generator, directions: np.ndarray, light: Daylight, c
     # Shaded parts are lit by the blue sky.
     ambient = light.sky[:, ::8, ::8].mean(axis=(1, 2), keepdims=True) * rng.uniform(0.05, 0.3)
     return Layer(depth, rng.uniform(0.6, 1.2) * light.sunlight * direct + ambient)
+
+
+def stratus(rng: np.random.Generator, directions: np.ndarray, light: Daylight) -> Layer:
+    """A smooth grey sheet with soft edges. Only its colour tells it from the sky."""
+    field = _sample(fractal_noise(rng, (96, 96), (3, 3), octaves=4, gain=0.45), *_on_layer(rng, directions))
+    depth = np.maximum(field + rng.normal(0, 0.7), 0) * float(np.exp(rng.uniform(-0.5, 1.5)))
+    return Layer(depth, light.sunlight * rng.uniform(0.25, 0.9) * (0.75 + 0.3 * phase(light.cos_to_sun, 0.5)))
+
+
+def far_clouds(rng: np.random.Generator, directions: np.ndarray, light: Daylight) -> Layer:
+    """Those too distant to tell apart, which merge into a pale band on the horizon."""
+    depth = rng.uniform(0.5, 2.5) * np.exp(-directions[2] / rng.uniform(0.06, 0.16))
+    return Layer(depth, light.sunlight * rng.uniform(0.4, 0.9))
 
 
 def _on_layer(rng: np.random.Generator, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

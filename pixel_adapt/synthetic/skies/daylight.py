@@ -26,7 +26,7 @@ class Daylight:
 def daylight(rng: np.random.Generator, directions: np.ndarray) -> Daylight:
     """Rayleigh's phase function for air, and Henyey-Greenstein's for haze."""
     sun, cos_to_sun = _sun(rng, directions, rng.uniform(4, 80))
-    haze = HAZE_SPECTRUM * float(np.exp(rng.uniform(np.log(0.012), np.log(0.14))))
+    haze = HAZE_SPECTRUM * float(np.exp(rng.uniform(np.log(0.012), np.log(0.06))))
     depth = RAYLEIGH + haze
     # The second term of each phase function stands for light that was scattered more than once.
     scattering = RAYLEIGH * (0.75 * (1 + cos_to_sun**2) + 2.5 * RAYLEIGH) + haze * (0.8 * phase(cos_to_sun, 0.7) + 0.25)

@@ -10,17 +10,17 @@ from pixel_adapt.synthetic.skies.daylight import Daylight
 def glare(rng: np.random.Generator, light: Daylight) -> np.ndarray:
     """The sun's light that the dome scatters, 3×H×W: a core, a wide halo that dust makes grainy, rays and ghosts."""
     away, shape = (1 - light.cos_to_sun).clip(0), light.cos_to_sun.shape
-    core = rng.uniform(0, 2.5) / (1 + away / 0.004)
-    halo = rng.uniform(0, 0.8) * np.exp(-np.sqrt(away) / rng.uniform(0.08, 0.3))
+    core = rng.uniform(0, 0.75) / (1 + away / 0.004)
+    halo = rng.uniform(0, 0.24) * np.exp(-np.sqrt(away) / rng.uniform(0.08, 0.3))
     dust = np.exp(rng.uniform(0, 0.35) * fractal_noise(rng, shape, (40, 40), octaves=3, gain=1))
     marks, center = np.zeros(shape, np.float32), np.array(shape[::-1]) / 2
     sun = np.array(np.unravel_index(away.argmin(), shape)[::-1])
     for _ in range(rng.poisson(1.5) * (away.min() < 0.01)):
         ray = rng.normal(0, 0.15 * min(shape), 2)
-        cv2.line(marks, _point(sun - ray), _point(sun + ray), (rng.uniform(0.02, 0.2),))
+        cv2.line(marks, _point(sun - ray), _point(sun + ray), (rng.uniform(0.006, 0.06),))
         # Ghosts lie on the line from the sun through the optical axis.
         ghost, radius = sun + rng.uniform(0.3, 2) * (center - sun), round(rng.uniform(0.005, 0.025) * min(shape))
-        cv2.circle(marks, _point(ghost), radius, (rng.uniform(0.02, 0.12),), -1)
+        cv2.circle(marks, _point(ghost), radius, (rng.uniform(0.006, 0.036),), -1)
     tint = np.exp(rng.normal(0, 0.08, (3, 1, 1))).astype(np.float32)
     return light.disc * (core + tint * (halo * dust + cv2.GaussianBlur(marks, (0, 0), 0.8)))
 

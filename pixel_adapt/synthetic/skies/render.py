@@ -12,7 +12,7 @@ from pixel_adapt.io.digests import seed_for
 from pixel_adapt.io.images import write_png
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
-from pixel_adapt.synthetic.skies.clouds import Layer, cirrus, cumulus
+from pixel_adapt.synthetic.skies.clouds import Layer, cirrus, cumulus, far_clouds, stratus
 from pixel_adapt.synthetic.skies.daylight import Daylight, airglow, daylight, twilight
 from pixel_adapt.synthetic.skies.dome import glare, skyline, with_dirt
 from pixel_adapt.synthetic.skies.stars import starlight
@@ -43,7 +43,7 @@ def render_sky(
     if star_strength:
         radiance += light.sky.mean() * starlight(rng, directions, star_strength)
     # Low cloud far away is seen through blue air.
-    clearness, depth = np.exp(-0.06 / (directions[2] + 0.04)), np.zeros((height, width), np.float32)
+    clearness, depth = np.exp(-0.02 / (directions[2] + 0.04)), np.zeros((height, width), np.float32)
     for layer in _weather(rng, directions, light):
         radiance += -np.expm1(-layer.depth) * (layer.radiance * clearness + light.sky * (1 - clearness) - radiance)
         depth += layer.depth
@@ -113,6 +113,10 @@ def _weather(rng: np.random.Generator, directions: np.ndarray, light: Daylight) 
         yield cumulus(rng, directions, light, cover=rng.uniform(0.05, 0.4 if day == "both" else 0.8))
     if day == "overcast":
         yield cumulus(rng, directions, light, cover=1 - 10 ** rng.uniform(-3, -1))
+    if rng.random() < 0.8:
+        yield far_clouds(rng, directions, light)
+    if rng.random() < 0.3:
+        yield stratus(rng, directions, light)
 
 
 def _photograph(rng: np.random.Generator, radiance: np.ndarray, inside: np.ndarray, noise: float) -> np.ndarray:

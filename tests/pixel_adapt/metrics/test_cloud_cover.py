@@ -6,13 +6,17 @@ from hypothesis import strategies as st
 from pixel_adapt.metrics.cloud_cover import oktas, solid_angle_cover, zenith_angles
 from pixel_adapt.metrics.fisheye import fisheye_disc
 from pixel_adapt.metrics.sky_frames import BURNT_OUT, TOO_DARK, KnownFrames, SkyFrame
+from pixel_adapt.models.color_refinement import refined_by_color
 from pixel_adapt.synthetic.skies.render import render_sky
 
 
 @given(st.integers(10, 60), st.integers(65, 90), st.integers(160, 240))
 def test_a_cap_of_cloud_covers_its_solid_angle_also_where_the_frame_cuts_the_disc(cap, limit, height):
     radius = np.hypot(*np.ogrid[-height / 2 : height / 2, -130:110]) / 100
-    zenith, cloud = zenith_angles(radius <= 1, 180), (90 * radius <= cap).astype(np.uint8)
+    zenith, cloud = (
+        zenith_angles(fisheye_disc(np.uint8(99) * (radius <= 1)[..., None].repeat(3, 2)), 180),
+        (90 * radius <= cap).astype(np.uint8),
+    )
     assert np.abs(zenith - 90 * radius)[radius <= 1].max() < 2
     if height > 200:
         expected = (1 - np.cos(np.radians(cap))) / (1 - np.cos(np.radians(limit)))
@@ -50,3 +54,17 @@ def test_new_day_skies_are_known_at_any_exposure_and_stars_are_not():
     stars = 15 + np.uint8(200) * (np.random.default_rng(0).random((300, 300, 1)) < 0.005).repeat(3, 2)
     assert not known.are_like(SkyFrame(stars))
     assert not known.are_like(SkyFrame(skies[0] // np.uint8([1, 2, 2])))
+
+
+@pytest.mark.parametrize("gain", [1, 0.3])
+def test_colour_moves_a_coarse_masks_edges_to_the_clouds_and_leaves_a_clear_sky_clear(gain):
+    is_cloud = (np.hypot(*np.ogrid[-32:32, -32:32]) < 20) ^ (np.arange(64) % 16 < 2)
+    noise = np.random.default_rng(0).normal(0, 3, (64, 64, 3))
+    image, valid = (
+        gain * (np.where(is_cloud[..., None], (180, 180, 190), (80, 120, 190)) + noise),
+        np.ones((64, 64), bool),
+    )
+    coarse = np.where(np.hypot(*np.ogrid[-34:30, -32:32]) < 20, 1.0, -1.0)
+    assert ((coarse > 0) != is_cloud).mean() > 0.1
+    assert ((refined_by_color(image, coarse, valid) > 0) != is_cloud).mean() < 0.01
+    assert refined_by_color(image, np.full((64, 64), -1.0), valid).max() < 0

@@ -1,0 +1,45 @@
+"""The segmentor of the template for skies."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from mmseg.models import EncoderDecoder
+from mmseg.registry import MODELS
+
+from pixel_adapt.errors import InputError
+from pixel_adapt.metrics.sky_frames import SkyFrame
+from pixel_adapt.models.color_refinement import refined_by_color
+
+
+@MODELS.register_module()
+class SkySegmentor(EncoderDecoder):
+    """An EncoderDecoder that refines each predicted mask by the colours of its own frame.
+
+    It takes the same arguments, trains alike and has the same weights. Class 0 is clear sky, and all others are cloud.
+
+    Raises:
+        InputError: If the head has one output channel.
+
+    Example:
+        >>> from mmseg_adapt.config import load_config
+        >>> model = MODELS.build(load_config("base_skies.py").model | dict(_scope_="mmseg")).eval()
+        >>> with torch.no_grad():
+        ...     model.predict(torch.zeros(1, 3, 32, 32))[0].pred_sem_seg.shape
+        (32, 32)
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if self.out_channels < 2:
+            raise InputError("SkySegmentor needs an output for each class. Remove out_channels, or use EncoderDecoder.")
+
+    def inference(self, inputs: torch.Tensor, batch_img_metas: list[dict[str, Any]]) -> torch.Tensor:
+        logits = super().inference(inputs, batch_img_metas).float()
+        mean, std = (getattr(self.data_preprocessor, name, default) for name, default in (("mean", 0), ("std", 1)))
+        images = (inputs * std + mean).round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
+        clouds = logits[:, 1:].logsumexp(dim=1)
+        odds = (clouds - logits[:, 0]).detach().cpu().numpy()
+        refined = [refined_by_color(image, own, SkyFrame(image).valid) for image, own in zip(images, odds, strict=True)]
+        sky = clouds - torch.from_numpy(np.stack(refined)).to(clouds)
+        return torch.cat([sky[:, None], logits[:, 1:]], dim=1)
