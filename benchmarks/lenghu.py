@@ -2,7 +2,7 @@
 shipped_base = "base_skies.py"
 
 _train, _test = ["201[89]*", "2020*"], ["202[12]*"]
-_labels = dict(type="LabelMeDataset", folder="labels", ignore=["contamination"])
+_labels = dict(type="LabelMeDataset", folder="labels", ignore=["contamination", "contination", "contimination"])
 
 adapt = dict(
     source=dict(train=dict(type="SyntheticSkyDataset", count=500, size=224, view="all-sky", night=0.5)),

@@ -15,7 +15,7 @@ from pixel_adapt.io.class_masks import IGNORE, infer_label_values
 from pixel_adapt.io.digests import stamp
 from pixel_adapt.io.image_sets import find_images, matching
 from pixel_adapt.io.images import write_png
-from pixel_adapt.io.labelme import IGNORED_LABEL, label_key, labelme_digest, read_labelme
+from pixel_adapt.io.labelme import IGNORED_LABEL, check_labels, label_key, labelme_digest, read_labelme
 from pixel_adapt.io.masks import pair_with_masks
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
@@ -142,6 +142,7 @@ class LabelMeDataset(MaskFolderDataset):
                     write_png(root / name / path.relative_to(folder).with_suffix(".png"), pixels)
                 return without_area
 
+            check_labels(files, numbers)
             if count := sum(console.track(map_in_threads(write, files), "Reading LabelMe files", len(files))):
                 console.warn(f"{folder}: lines and points left out, since they cover no area: {count}")
 

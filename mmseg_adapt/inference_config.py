@@ -10,8 +10,8 @@ from mmseg_adapt.pipelines import step_name, without_labels
 INFERENCE_NAME = "inference.py"
 OUR_READER = "LoadUprightImage"
 REFINEMENT_NOTE = """\
-# This is the network alone. The run's scores include a refinement by colour, which stock MMSegmentation lacks.
-# To keep it, set model.type to 'SkySegmentor' and add custom_imports = dict(imports=['mmseg_adapt']).
+# This is the network alone. The run's scores include steps for exposure and colour that stock MMSegmentation lacks.
+# To keep them, set model.type to 'SkySegmentor' and add custom_imports = dict(imports=['mmseg_adapt']).
 """
 
 

@@ -14,7 +14,7 @@ from pixel_adapt.models.color_refinement import refined_by_color
 
 @MODELS.register_module()
 class SkySegmentor(EncoderDecoder):
-    """An EncoderDecoder that refines each predicted mask by the colours of its own frame.
+    """An EncoderDecoder that predicts at one exposure, and refines each mask by its own frame's colours.
 
     It takes the same arguments, trains alike and has the same weights. Class 0 is clear sky, and all others are cloud.
 
@@ -35,11 +35,13 @@ class SkySegmentor(EncoderDecoder):
             raise InputError("SkySegmentor needs an output for each class. Remove out_channels, or use EncoderDecoder.")
 
     def inference(self, inputs: torch.Tensor, batch_img_metas: list[dict[str, Any]]) -> torch.Tensor:
-        logits = super().inference(inputs, batch_img_metas).float()
         mean, std = (getattr(self.data_preprocessor, name, default) for name, default in (("mean", 0), ("std", 1)))
-        images = (inputs * std + mean).round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
+        levels = inputs * std + mean
+        frames = list(map(SkyFrame, levels.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()))
+        gains = inputs.new_tensor([frame.gain for frame in frames])[:, None, None, None]
+        logits = super().inference(((levels * gains).clamp(0, 255) - mean) / std, batch_img_metas).float()
         clouds = logits[:, 1:].logsumexp(dim=1)
         odds = (clouds - logits[:, 0]).detach().cpu().numpy()
-        refined = [refined_by_color(image, own, SkyFrame(image).valid) for image, own in zip(images, odds, strict=True)]
+        refined = [refined_by_color(one.pixels, own, one.valid) for one, own in zip(frames, odds, strict=True)]
         sky = clouds - torch.from_numpy(np.stack(refined)).to(clouds)
         return torch.cat([sky[:, None], logits[:, 1:]], dim=1)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pixel_adapt.errors import InputError
+from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.atomic import write_json
 from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.digests import file_digest
@@ -28,6 +28,18 @@ def label_key(name: object) -> str:
     return str(name).strip().casefold()
 
 
+def check_labels(paths: Sequence[Path], numbers: Mapping[str, int]) -> None:
+    """Name all unknown labels at once, since a set with one typo has more. `read_labelme` names a damaged file."""
+    unknown: dict[str, Path] = {}
+    for path in paths:
+        with suppress(*_DAMAGE):
+            labels = (label_key(shape["label"]) for shape in json.loads(path.read_bytes())["shapes"])
+            unknown = {label: path for label in labels if label not in numbers} | unknown
+    if unknown:
+        found = first_few([f"'{label}' in {path}" for label, path in sorted(unknown.items())], 10)
+        raise InputError(f"There are unknown labels: {found}. Correct them, or add them to classes or to ignore.")
+
+
 def read_labelme(path: Path, numbers: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray, int]:
     """The RGB image, its mask, and how many shapes have no area. `numbers` has the class of each `label_key`."""
     try:
@@ -38,9 +50,7 @@ def read_labelme(path: Path, numbers: Mapping[str, int]) -> tuple[np.ndarray, np
             raise InputError(f"{path} was drawn on an image of another size. Open it in LabelMe, and correct it.")
         mask, without_area = Image.new("L", size[::-1], IGNORE), 0
         for shape in fields["shapes"]:
-            if (label := label_key(shape["label"])) not in numbers:
-                raise InputError(f"{path} has the label '{label}'. Correct it, or add it to classes or to ignore.")
-            without_area += not _draw(mask, shape, numbers[label])
+            without_area += not _draw(mask, shape, numbers[label_key(shape["label"])])
     except InputError:
         raise
     except _DAMAGE as error:

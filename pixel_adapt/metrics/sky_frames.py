@@ -48,10 +48,11 @@ class SkyFrame:
 
     def brightened(self) -> np.ndarray:
         """So that cover does not follow the exposure. Models are trained on about half to all of the usual level."""
-        return self.pixels if self.level >= USUAL_LEVEL else cv2.convertScaleAbs(self.pixels, alpha=self._gain)
+        return self.pixels if self.level >= USUAL_LEVEL else cv2.convertScaleAbs(self.pixels, alpha=self.gain)
 
     @property
-    def _gain(self) -> float:
+    def gain(self) -> float:
+        """What brings the frame to the usual level."""
         return USUAL_LEVEL / max(self.level, LOWEST_LEVEL)
 
     def exposure_fault(self) -> str | None:
@@ -64,7 +65,7 @@ class SkyFrame:
     def descriptor(self) -> np.ndarray:
         """Quantiles of two colour ratios, of brightness, and of its change between pixels, at any exposure."""
         small, valid = self._thumbnail
-        red, green, blue = np.log(small * self._gain + 0.1 * USUAL_LEVEL).transpose(2, 0, 1)
+        red, green, blue = np.log(small * self.gain + 0.1 * USUAL_LEVEL).transpose(2, 0, 1)
         gray = (red + green + blue) / 3
         detail = np.log(0.005 + np.abs(cv2.Laplacian(gray, -1)))
         maps = (blue - red, 3 * (green - (red + blue) / 2), 0.5 * (gray - np.median(gray[valid])), 0.25 * detail)
@@ -76,7 +77,7 @@ class SkyFrame:
         size = 3 * THUMBNAIL_SIDE, 3 * THUMBNAIL_SIDE
         gray = cv2.resize(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
         valid = self._thumbnail[1].repeat(3, 0).repeat(3, 1)
-        points = (gray.astype(np.float32) - cv2.medianBlur(gray, 5))[valid] * self._gain
+        points = (gray.astype(np.float32) - cv2.medianBlur(gray, 5))[valid] * self.gain
         dark, bright = np.abs(np.quantile(points, (0.003, 0.997))) + 0.05 * USUAL_LEVEL
         return float(np.log(bright / dark))
 

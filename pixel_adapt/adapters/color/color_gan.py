@@ -7,7 +7,7 @@ import numpy as np
 
 from pixel_adapt.adapters.color.base import ColorAdapter
 from pixel_adapt.adapters.color.color_gan_network import generate, layer_shapes
-from pixel_adapt.adapters.color.lut import ColorLut, node_colors
+from pixel_adapt.adapters.color.lut import ColorLut
 from pixel_adapt.adapters.color.operations import adjust
 from pixel_adapt.adapters.color.thumbnail import Thumbnail
 from pixel_adapt.io.adapter_file import checked
@@ -21,10 +21,10 @@ class ColorGanAdapter(ColorAdapter):
         self.weights, self.typical = dict(weights), typical.astype(np.float32)
         self.limit, self.weakest = limit, weakest
 
-    def lut(self, small: Thumbnail, rng: np.random.Generator) -> ColorLut:
+    def lut(self, small: Thumbnail, rng: np.random.Generator, colors: np.ndarray) -> ColorLut:
         pixels = small.lit
         alphas = rng.uniform(self.weakest, 1) * generate(self.weights, pixels, self.limit)
-        return ColorLut(adjust(node_colors(), alphas, pixels))
+        return ColorLut(adjust(colors, alphas, pixels))
 
     def describe(self) -> str:
         named = zip(("brightness", "saturation", "contrast"), *self.typical, strict=True)

@@ -7,14 +7,13 @@ bounded, so classes can neither swap colours nor merge.
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from pixel_adapt.adapters.color.base import ColorAdapter
 from pixel_adapt.adapters.color.log_chroma import channel_gains, join, split
-from pixel_adapt.adapters.color.lut import ColorLut, node_colors
+from pixel_adapt.adapters.color.lut import ColorLut
 from pixel_adapt.adapters.color.thumbnail import SIDE, Thumbnail
 from pixel_adapt.io.adapter_file import checked
 
@@ -63,13 +62,13 @@ class ColorPlusAdapter(ColorAdapter):
         )
         self.jitter = jitter
 
-    def lut(self, small: Thumbnail, rng: np.random.Generator) -> ColorLut:
+    def lut(self, small: Thumbnail, rng: np.random.Generator, colors: np.ndarray) -> ColorLut:
         statistics, jitter = self.statistics, self.jitter
         drawn = rng.integers(len(statistics.anchors))
         aim = statistics.anchors[drawn] + rng.normal(0, jitter.tint, (2, 2))
         strength = rng.uniform(jitter.weakest, 1)
         aim = statistics.source_anchors + strength * (aim - statistics.source_anchors)
-        brightness, chromas = _node_coordinates()
+        brightness, chromas = split(colors)
         chromas = _move_chromas(chromas, statistics.source_anchors, aim)
 
         usual = float(statistics.source_brightness[0])
@@ -80,7 +79,7 @@ class ColorPlusAdapter(ColorAdapter):
 
         # In any camera, what is burnt out is white and what gets no light is black.
         table = join(brightness, chromas)
-        burnt_out, lit = _node_extremes()
+        burnt_out, lit = ((colors.min(axis=0) - 0.85) / 0.15).clip(0, 1), (12 * colors.max(axis=0)).clip(0, 1)
         table += burnt_out * (1 - table)
         table *= lit
         return ColorLut(table, self._illumination(rng, strength))
@@ -125,16 +124,6 @@ class ColorPlusAdapter(ColorAdapter):
             for field, shape in zip(fields(ColorStatistics), shapes, strict=True)
         )
         return cls(ColorStatistics(*values), Jitter(**parameters))
-
-
-@cache
-def _node_coordinates() -> tuple[np.ndarray, np.ndarray]:
-    return split(node_colors())
-
-
-@cache
-def _node_extremes() -> tuple[np.ndarray, np.ndarray]:
-    return ((node_colors().min(axis=0) - 0.85) / 0.15).clip(0, 1), (12 * node_colors().max(axis=0)).clip(0, 1)
 
 
 def _turn(source: np.ndarray, aim: np.ndarray) -> complex:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pixel_adapt.adapters.color.base import ColorAdapter
-from pixel_adapt.adapters.color.lut import ColorLut, node_colors
+from pixel_adapt.adapters.color.lut import ColorLut
 from pixel_adapt.adapters.color.thumbnail import Thumbnail
 from pixel_adapt.io.adapter_file import checked
 
@@ -24,8 +24,8 @@ class HistogramAdapter(ColorAdapter):
     def __init__(self, quantiles: np.ndarray) -> None:
         self.quantiles = quantiles
 
-    def lut(self, small: Thumbnail, rng: np.random.Generator) -> ColorLut:
-        channels = zip(node_colors(), channel_quantiles(small), rng.choice(self.quantiles), strict=True)
+    def lut(self, small: Thumbnail, rng: np.random.Generator, colors: np.ndarray) -> ColorLut:
+        channels = zip(colors, channel_quantiles(small), rng.choice(self.quantiles), strict=True)
         return ColorLut(np.stack([np.interp(nodes, ours, theirs) for nodes, ours, theirs in channels]))
 
     def describe(self) -> str:

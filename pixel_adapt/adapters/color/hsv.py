@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pixel_adapt.adapters.color.base import ColorAdapter
-from pixel_adapt.adapters.color.lut import ColorLut, node_colors
+from pixel_adapt.adapters.color.lut import ColorLut
 from pixel_adapt.adapters.color.thumbnail import Thumbnail
 from pixel_adapt.io.adapter_file import checked
 
@@ -22,11 +22,11 @@ class HsvAdapter(ColorAdapter):
     def __init__(self, mean: np.ndarray, covariance: np.ndarray) -> None:
         self.mean, self.covariance = mean.astype(np.float32), covariance.astype(np.float32)
 
-    def lut(self, small: Thumbnail, rng: np.random.Generator) -> ColorLut:
+    def lut(self, small: Thumbnail, rng: np.random.Generator, colors: np.ndarray) -> ColorLut:
         import cv2
 
         aim = rng.multivariate_normal(self.mean, self.covariance, check_valid="ignore").clip(0, 1)
-        hsv = _to_hsv(node_colors())
+        hsv = _to_hsv(colors)
         # Grey has no hue, and OpenCV's 0 would turn it red as saturation rises.
         is_gray = hsv[..., 1] == 0
         for channel, shift in zip((1, 2), aim - features(small), strict=True):

@@ -12,26 +12,47 @@ _FIELD = 21  # bits for each channel of a packed node: 12 for its value and 8 fo
 _UNIT_GAIN = 128
 _RED, _GREEN, _BLUE = 1, NODES, NODES**2  # strides in the table
 _DIAGONAL = _RED + _GREEN + _BLUE
+_ALL_NODES = np.arange(NODES**3)
 
 
-def apply_lut(image: np.ndarray, lut: ColorLut, window: Window = (slice(None), slice(None))) -> np.ndarray:
+def apply_lut(
+    image: np.ndarray, lut: ColorLut, window: Window = (slice(None), slice(None)), nodes: np.ndarray = _ALL_NODES
+) -> np.ndarray:
+    """The table has a column for each of `nodes`, which must include the `used_nodes` of the window."""
     light = np.ones((1, 1)) if lut.illumination is None else lut.illumination
     gains = cv2.resize(np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8), image.shape[1::-1])
     piece, gains = np.ascontiguousarray(image[window]), np.ascontiguousarray(gains[window])
-    table = _packed(np.ascontiguousarray(lut.table, np.float32))
+    table = _packed(np.ascontiguousarray(lut.table, np.float32), nodes)
     return _look_up(piece.reshape(len(piece), -1), table, gains).reshape(piece.shape)
 
 
 @kernel
-def _packed(table: np.ndarray) -> np.ndarray:
+def used_nodes(levels: np.ndarray) -> np.ndarray:
+    """The corners of the cells that a flat RGB array falls into."""
+    cells, is_used = np.empty(len(levels) // 3, np.uint16), np.zeros(NODES**3, np.bool_)
+    for x in range(len(cells)):  # apart from the next loop, so that it is vectorised
+        cells[x] = (levels[3 * x] >> 3) + (levels[3 * x + 1] >> 3) * _GREEN + (levels[3 * x + 2] >> 3) * _BLUE
+    for cell in cells:
+        is_used[cell] = True
+    for stride in (_RED, _GREEN, _BLUE):
+        before, later = is_used.copy(), is_used[stride:]
+        for node in range(len(later)):
+            later[node] |= before[node]
+    return np.flatnonzero(is_used)
+
+
+@kernel
+def _packed(table: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """One multiplication then weighs all three channels of a node."""
-    packed = np.zeros(table.shape[1], np.int64)
+    packed, whole = np.zeros(len(nodes), np.int64), np.empty(NODES**3, np.int64)
     for channel in range(3):
         values = table[channel]
         for node in range(len(packed)):
             value = np.rint(min(max(values[node], np.float32(0)), np.float32(1)) * np.float32(255 * 16))
             packed[node] |= np.int64(np.int32(value)) << channel * _FIELD
-    return packed
+    for node in range(len(packed)):
+        whole[nodes[node]] = packed[node]
+    return whole
 
 
 @kernel

@@ -29,24 +29,29 @@ def answer(section: Section) -> str:
     if not (others := [row for row in rows if row.kind not in (BASELINE, ORACLE)]):
         return sentence
     best = max(others, key=lambda row: row.value)
-    effects = [] if best.gap_closed is None else [f"closes {best.gap_closed:.0%} of the gap"]
+    if len(others) > 1:
+        sentence += f" The best model is {best.name}, at {best.value:.1f}."
+    subject = "It" if len(others) > 1 else f"The model '{best.name}'"
+    if best.gap_closed is not None:
+        sentence += f" {subject} gains {best.gap_closed:.0%} of what the oracle gains over the baseline."
+        subject = "It"
     if best.clean_cost is not None:
-        effects.append(f"{'costs' if best.clean_cost >= 0 else 'gains'} {abs(best.clean_cost):.1f} on clean images")
-    subject = f"The best is {best.name}, at {best.value:.1f}. It" if len(others) > 1 else f"The row {best.name}"
-    return f"{sentence} {subject} {' and '.join(effects)}." if effects else sentence
+        side = "below" if best.clean_cost >= 0 else "above"
+        sentence += f" {subject} is {abs(best.clean_cost):.1f} {side} the baseline on clean images."
+    return sentence
 
 
 def main_table(section: Section) -> Table:
     header = [
-        "Trained on",
+        "Model",
         "Runs",
         section.metric,
-        "σ of seeds",
-        "Over baseline",
-        "Over oracle",
-        "Gap closed",
-        "Clean",
-        "Clean cost",
+        "σ over seeds",
+        "Against the baseline",
+        "Against the oracle",
+        "Share of the oracle's gain",
+        "On clean images",
+        "Change on clean images",
     ]
     rows = [
         [
@@ -58,7 +63,7 @@ def main_table(section: Section) -> Table:
             _difference(row.over_oracle),
             "" if row.gap_closed is None else f"{row.gap_closed:.0%}",
             _number(row.clean),
-            _number(row.clean_cost),
+            "" if row.clean_cost is None else f"{-row.clean_cost:+.1f}",
         ]
         for row in section.rows
     ]
@@ -119,7 +124,7 @@ def run_table(runs: Sequence[StoredRun]) -> Table:
         "Adapter",
         "Training images",
         "Test images",
-        "Fit saw them",
+        "Test images used in the fit",
         "Weights",
         "Minutes",
         "Versions",

@@ -37,5 +37,10 @@ class ConfigKeys:
     def deciding_the_weights(self, config: Mapping[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in self.deciding(config).items() if not key.startswith(self.testing)}
 
+    def deciding_the_scores(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """Of given weights"""
+        length = (self.iterations, *self.schedule)
+        return {key: value for key, value in self.deciding(config).items() if not key.startswith(length)}
+
     def may_change_on_resume(self, key: str) -> bool:
         return key.startswith((self.iterations, *self.schedule, *self.testing, TEST_DATA))

@@ -43,6 +43,7 @@ from pixel_adapt.experiments.runs.recipe import PLAIN
 from pixel_adapt.experiments.runs.record import RECORD_NAME, RunRecord, Scores, read_record, versions
 from pixel_adapt.experiments.runs.results_table import print_results
 from pixel_adapt.experiments.runs.scenario import Scenario
+from pixel_adapt.experiments.runs.shared_scores import score_once
 from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.io.image_sets import ImageFiles
 from pixel_adapt.models.calibration import calibrate
@@ -206,8 +207,8 @@ class Run(ABC):
 
     def record(self, scenario: str, weights: Path, baseline: Path | None) -> RunRecord:
         with self.timed("evaluation"):
-            metrics = self.score(weights, self.plan.tests, "the model")
-            baseline_metrics = self.score(baseline, self.plan.tests, "the baseline") if baseline else {}
+            metrics = self._score_once(weights, self.plan.tests, "the model")
+            baseline_metrics = self._score_once(baseline, self.plan.tests, "the baseline") if baseline else {}
         is_trained_here = weights.parent == self.folder and scenario == "adapted"
         recipe = (stored_settings(self.folder) or {}).get(RECIPE, PLAIN.name) if is_trained_here else None
         record = RunRecord(
@@ -227,6 +228,10 @@ class Run(ABC):
             forecast, note = self._forecast(record, weights, baseline)
         return replace(record, forecast=forecast, forecast_note=note)
 
+    def _score_once(self, weights: Path, tests: Mapping[str, TestSet[Any]], title: str) -> dict[str, Scores]:
+        settings = self.keys.deciding_the_scores(self.config())
+        return score_once(lambda missing: self.score(weights, missing, title), weights, tests, settings)
+
     def _forecast(self, record: RunRecord, weights: Path, baseline: Path | None) -> tuple[Any, str | None]:
         """A record's `forecast` and `forecast_note`."""
         adapter, clean = self.adapter, self.plan.tests.get("clean")
@@ -245,7 +250,7 @@ class Run(ABC):
             if not match.is_alike:
                 return None, f"There is no forecast. {match.describe()}"
             note = match.describe()
-        return make_forecast(record, adapter, clean, baseline, weights, self.score), note
+        return make_forecast(record, adapter, clean, baseline, weights, self._score_once), note
 
     def spell(self, key: str) -> str:
         return self.scenario.spell(f"adapt.{key}")

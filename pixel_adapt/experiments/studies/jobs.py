@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from pixel_adapt.experiments.runs.folder import copy_training
 from pixel_adapt.experiments.runs.record import LABEL_NAME, RECORD_NAME
+from pixel_adapt.experiments.runs.shared_scores import STUDY_VARIABLE
 from pixel_adapt.io.atomic import write_json
 from pixel_adapt.runtime import console
 
@@ -24,6 +25,8 @@ class Job(NamedTuple):
     working_folder: Path
     folder: Path
     row: str
+    study: str = ""
+    """The same for the jobs that may share scores."""
 
 
 Series = Sequence[Job]
@@ -84,7 +87,7 @@ class _Processes:
                 process = subprocess.Popen(
                     job.command,
                     cwd=job.working_folder,
-                    env=os.environ | visible,
+                    env=os.environ | visible | {STUDY_VARIABLE: job.study},
                     stdout=log,
                     stderr=subprocess.PIPE,
                     text=True,

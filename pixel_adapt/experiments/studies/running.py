@@ -1,5 +1,6 @@
 """Running a study's cells here, on several devices, or on a Slurm cluster."""
 
+import secrets
 import signal
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -57,10 +58,10 @@ def run_cells(
 
 
 def plan_work(cells: Sequence[Cell], output: Path) -> list[Series]:
-    work = defaultdict(list)
+    work, study = defaultdict(list), secrets.token_hex(8)
     for cell in cells:
         command = [*host_command(cell.host, "train"), *cell.arguments(output)]
-        work[cell.training_key].append(Job(command, Path.cwd(), output.absolute() / cell.folder, cell.row))
+        work[cell.training_key].append(Job(command, Path.cwd(), output.absolute() / cell.folder, cell.row, study))
     return list(work.values())
 
 

@@ -73,7 +73,7 @@ def test_the_answer_by_hand(run, report, tmp_path):
     assert (ours["gap_closed"], ours["clean_cost"], ours["seed_spread"]) == (0.75, 3, pytest.approx(2**0.5))
     # Paired: only the 2 by which the two models wobble differently is left.
     assert ours["over_oracle"]["interval"] == pytest.approx([-5 - 1.9, -5 + 1.9])
-    assert "closes 75% of the gap and costs 3.0 on clean images" in (tmp_path / "report.md").read_text()
+    assert "75% of what the oracle gains over the baseline. It is 3.0 below the" in (tmp_path / "report.md").read_text()
 
 
 def test_folds_that_every_row_has_are_pooled(run, report):

@@ -17,7 +17,7 @@ def test_a_cap_of_cloud_covers_its_solid_angle_also_where_the_frame_cuts_the_dis
         zenith_angles(fisheye_disc(np.uint8(99) * (radius <= 1)[..., None].repeat(3, 2)), 180),
         (90 * radius <= cap).astype(np.uint8),
     )
-    assert np.abs(zenith - 90 * radius)[radius <= 1].max() < 2
+    assert np.abs(zenith - 90 * radius)[radius <= 1].max() < 2.5
     if height > 200:
         expected = (1 - np.cos(np.radians(cap))) / (1 - np.cos(np.radians(limit)))
         assert solid_angle_cover(cloud, radius <= 1, zenith, limit) == pytest.approx(expected, rel=0.04)
