@@ -52,7 +52,9 @@ def resolve_data(cfg: Config, history: ConfigHistory) -> None:
         if lookup(source, f"{split}.pipeline"):
             source[split].pipeline = cfg[f"{split}_pipeline"]
     if any(is_leftover.values()) and not (source.test or cfg.adapt.target.test):
-        console.say("The inherited val and test sets go with the inherited training set. Set adapt.source.test.")
+        console.say(
+            "You replaced the inherited training set, so its val and test sets are not used. Set adapt.source.test."
+        )
     _show(cfg, TRAIN, source.train, cfg.train_pipeline)
     _show(cfg, TEST, source.test, cfg.test_pipeline)
     val_pipeline = lookup(cfg, f"{VAL}.pipeline")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from detectron2 import model_zoo
 from detectron2.config import LazyCall, get_cfg, instantiate
 from detectron2.data import DatasetCatalog, DatasetMapper, build_detection_train_loader
 from detectron2.engine import DefaultTrainer
+from detectron2.modeling import build_model
 from detectron2.utils.env import seed_all_rng
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
@@ -100,15 +102,21 @@ def test_your_camera_runs_from_its_folders_to_predictions(project, few_crops):
     assert Path("compare.html").exists()
     assert len(list(Path("predictions/overlays").iterdir())) == 6
 
-    shutil.copy("output/mask_rcnn/model_final.pth", "my_model_final.pth")
-    own = "MODEL.RESNETS.NORM: BN\nADAPT.CLEAN.MAX_ITER: 0\nINPUT.MIN_SIZE_TEST: 32"
-    Path("my_mask_rcnn.yaml").write_text(f"_BASE_: slim_mask_rcnn.yaml\n{own}")
-    Path("mine.yaml").write_text(*blocks("your-camera", "yaml"))
-    train_net.main(["--config-file", "mine.yaml", "SOLVER.MAX_ITER", "1", "INPUT.MIN_SIZE_TRAIN", "64"])
-    assert Path("output/mine/run.json").exists()
 
-    assert "There is no forecast" in run(*commands("calibration"))
+def test_your_detector_runs_from_a_trained_model_to_coco_results(project, few_crops):
+    own = "MODEL: {MASK_ON: False, WEIGHTS: '', RESNETS: {NORM: BN}, BACKBONE: {FREEZE_AT: 0}}\n"
+    own += "INPUT: {MIN_SIZE_TEST: 32, MIN_SIZE_TRAIN: [64]}\nADAPT: {CLEAN: {MAX_ITER: 0}}"
+    Path("my_detector.yaml").write_text(f"_BASE_: slim_mask_rcnn.yaml\n{own}")
+    cfg = load_config("my_detector.yaml", ["MODEL.ROI_HEADS.NUM_CLASSES", "1", "MODEL.DEVICE", "cpu"])
+    torch.save({"model": build_model(cfg).state_dict()}, "my_detector.pth")
+    calibration, prediction = commands("your-detector")
+    run([*calibration, "--set", "MODEL.ROI_HEADS.NUM_CLASSES=1", "--adapter", "camera.safetensors"])
+    run([*prediction, "--match", "0"])
+    assert Path("detections/results.json").exists() and Path("calibrated/inference.yaml").exists()
     assert "before and after" in Path("calibrated/report.html").read_text()
+    Path("adapted.yaml").write_text(*blocks("your-detector", "yaml"))
+    train_net.main(["--config-file", "adapted.yaml", "SOLVER.MAX_ITER", "1", "ADAPT.ADAPTER", "identity"])
+    assert Path("output/adapted/run.json").exists()
 
 
 def test_your_skies_runs_from_its_folder_to_cloud_cover(project):
@@ -256,3 +264,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert target.exists()
         headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_api_page_is_what_the_docstrings_say():
+    assert runpy.run_path(str(ROOT / "tools/write_api_page.py"))["page"]() == PAGES["api"]

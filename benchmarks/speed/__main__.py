@@ -10,7 +10,8 @@ from pathlib import Path
 from benchmarks.speed.material import Material
 from pixel_adapt.experiments.runs.host_log import log_to_file
 
-PARTS = ("calls", "commands", "calibration", "detectron", "segmentation", "evaluation", "scale", "device")
+PARTS = ("calls", "stages", "commands", "footage", "calibration", "prediction", "detectron", "segmentation")
+PARTS += ("evaluation", "scale", "device")
 
 
 def main() -> None:

@@ -22,6 +22,13 @@ SIZES = {"256×256": (256, 256), "2048×1024": (1024, 2048), "24 MP": (4000, 600
 TILE = 512
 WHOLE_CHAIN = "fringe:1+blur:1,corner=1+vignette:0.3+noise:8,dark=0.5,grain=1,chroma_grain=2+sharpen:1+jpeg:50"
 SPECS = {"camera C": "camera:C", "camera F": "camera:F", "whole chain": WHOLE_CHAIN}
+# Like the chains that the default fit finds for the field cameras of docs/results.md
+FIELD_SPECS = {
+    "night": "blur:0.8+exposure:-6.4..-4.6+warmth:0.3+noise:6+jpeg:60",
+    "fog": "blur:1+veil:0.8..1.8,slope=0.5+noise:2+jpeg:80",
+    "motion": "motion:5..15,wobble=15+noise:3+jpeg:75",
+    "H.264": "blur:1+noise:4+h264:36",
+}
 SLOW_SPECS = {"HEIF": "heif:40", "JPEG 2000": "jpeg2000:30"}
 
 
@@ -63,7 +70,7 @@ class Material:
 
     @cached_property
     def adapters(self) -> dict[str, Adapter]:
-        adapters = {name: pixel_adapt.load(spec) for name, spec in (SPECS | SLOW_SPECS).items()}
+        adapters = {name: pixel_adapt.load(spec) for name, spec in (SPECS | FIELD_SPECS | SLOW_SPECS).items()}
         for method in ("hsv", "histogram", "color", "color-plus"):
             settings = {"steps": 20} if method == "color" else {}
             adapters[method] = pixel_adapt.fit(self.source, self.target, method, settings=settings)

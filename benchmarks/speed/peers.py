@@ -41,3 +41,19 @@ def colors(frame: np.ndarray, reference: np.ndarray) -> dict[str, Work]:
         "colour jitter": lambda: jitter(image=frame),
         "histogram matching": lambda: matching(image=frame, hm_metadata=[reference]),
     }
+
+
+def field_camera(name: str) -> A.Compose:
+    """The nearest chain in Albumentations to each of FIELD_SPECS. RandomFog is slower than the blend used here."""
+
+    def noise_and_jpeg(noise: int, quality: int) -> list[A.BasicTransform]:
+        sigma = (noise / 255,) * 2
+        return [A.GaussNoise(std_range=sigma, p=1), A.ImageCompression(quality_range=(quality, quality), p=1)]
+
+    blur = A.GaussianBlur(sigma_limit=(1, 1), p=1)
+    steps = {
+        "night": [blur, A.MultiplicativeNoise((0.1, 0.2), per_channel=True, p=1), *noise_and_jpeg(6, 60)],
+        "fog": [blur, A.RandomBrightnessContrast((0.4, 0.6), (-0.8, -0.55), p=1), *noise_and_jpeg(2, 80)],
+        "motion": [A.MotionBlur((5, 15), p=1), *noise_and_jpeg(3, 75)],
+    }
+    return A.Compose(steps[name])

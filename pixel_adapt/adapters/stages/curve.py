@@ -25,4 +25,6 @@ class Curve(Stage):
 @lru_cache(1024)  # for a thumbnail, the table takes longer than its use
 def _table(stage: Curve) -> np.ndarray:
     curves = stage.curve(np.arange(256)[:, None].repeat(3, axis=1) / 255)
-    return np.rint(curves.clip(0, 1) * 255).astype(np.uint8)[None]
+    table = np.rint(curves.clip(0, 1) * 255).astype(np.uint8)
+    # OpenCV is twice as fast with one table for all channels.
+    return table[:, 0].copy() if (table == table[:, :1]).all() else table[None]

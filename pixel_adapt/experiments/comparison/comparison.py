@@ -71,7 +71,7 @@ def _closed(before: Gap, after: Gap) -> float | None:
 
 
 def _verdict(kind: str, gap: Gap) -> str:
-    figures = f"{gap.size:.2f}, where chance gives {gap.chance:.2f}"
+    figures = f"{gap.size:.2f}, and chance alone would give {gap.chance:.2f}"
     return f"The folders {'differ' if gap.is_clear else 'do not clearly differ'} in {kind}: the gap is {figures}."
 
 

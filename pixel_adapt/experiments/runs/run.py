@@ -148,7 +148,7 @@ class Run(ABC):
             if note := (self.adapter.fitting or {}).get("note"):
                 console.say(str(note))
         if self.adapter and (share := self.scenario.recipe.blind_share(self.adapter)):
-            console.say(f"{share:.0%} of the adapted images get blind augmentation in its place")
+            console.say(f"{share:.0%} of the adapted images get blind augmentation, since the fit leaves a gap")
             spec = str(as_file(mix([(self.adapter, 1 - share), (load("blind"), share)])))
         if self.scenario.reads_footage and not self.scenario.needs_fit:
             console.say("An adapter is given, so nothing is fitted. The target's images serve to check the forecast.")
