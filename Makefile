@@ -1,10 +1,13 @@
-# `make demo` and `make test` create the environment in .conda/ when it is missing or out of date.
+# Each target creates its environment when that is missing or out of date: .venv/ for the core, .conda/ for the hosts.
 
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+PYTHON ?= python3
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+CORE_TESTS := pixel_adapt tests/pixel_adapt
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
-.PHONY: demo demo-clouds test test-architectures test-classic test-lowest lint bench env env-seg
+.PHONY: demo demo-clouds test test-core test-hosts test-architectures test-classic test-lowest lint bench env env-seg
 
 demo: .conda/.installed
 	$(RUN) pixel-adapt study demo.yaml
@@ -12,11 +15,17 @@ demo: .conda/.installed
 demo-clouds: .conda/.installed-seg
 	$(RUN) python tools/train_seg.py adapted_clouds.py
 
-test: .conda/.installed-seg
-	$(RUN) OMP_NUM_THREADS=1 python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+test: test-core test-hosts
+
+# On the newest Python and libraries, for which the hosts have no build.
+test-core: .venv/.installed
+	OMP_NUM_THREADS=1 .venv/bin/python -m pytest $(PARALLEL) $(CORE_TESTS) tests/test_stored_files.py
+
+test-hosts: .conda/.installed-seg
+	$(RUN) OMP_NUM_THREADS=1 python -m pytest $(PARALLEL) $(addprefix --ignore ,$(CORE_TESTS)) tests d2_adapt mmseg_adapt
 
 test-architectures: .conda/.installed-seg
-	$(RUN) OMP_NUM_THREADS=1 python -m pytest --numprocesses auto --maxprocesses 4 -m slow tests/mmseg_adapt
+	$(RUN) OMP_NUM_THREADS=1 python -m pytest $(PARALLEL) -m slow tests/mmseg_adapt
 
 # On several threads, since OpenCV 4.10 can hang PyTorch's there.
 test-classic: .conda-classic/.installed
@@ -43,6 +52,11 @@ bench: .conda/.installed-seg
 env: .conda/.installed
 
 env-seg: .conda/.installed-seg
+
+.venv/.installed: .python-version pyproject.toml setup.py
+	$(PYTHON) -m venv --clear .venv
+	.venv/bin/python -m pip install --quiet --editable '.[dev]' torch torchvision fvcore
+	touch $@
 
 .conda/.created: environment.yml
 ifeq ($(CONDA),)

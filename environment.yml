@@ -2,7 +2,7 @@ name: pixel-adapt
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.12 # Detectron2 has no build past 3.13, and mmcv 2.1 does not build on 3.13
   - pytorch=2.10.*=cpu*
   - torchvision=*=cpu*
   - detectron2=0.6=cpu*

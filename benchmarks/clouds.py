@@ -34,7 +34,6 @@ from pixel_adapt.metrics.segmentation import segmentation_scores
 
 CONFIGS = {"wsiseg": "clouds/wsiseg.py", "hyta": "clouds/hyta.py", "lenghu": str(Path(__file__).with_name("lenghu.py"))}
 HELD_OUT_CIRRUS = ["C[5-9]"]
-QUICK = {"adapt.train_baseline": False, "optim_wrapper.type": "AmpOptimWrapper", "optim_wrapper.dtype": "bfloat16"}
 ROWS: dict[str, dict[str, Any]] = {
     "baseline": {"adapt.scenario": "baseline"},
     "adapted": {},
@@ -81,7 +80,7 @@ def figures(root: Path, output: Path, name: str, row: str, seed: int) -> dict[st
     if (folder / "figures.json").exists():
         return json.loads((folder / "figures.json").read_text())
     options = {"adapt.data_root": str(root), "randomness.seed": seed, "work_dir": str(folder)}
-    target = (cfg := load_config(CONFIGS[name], QUICK | options | ROWS[row])).adapt.target
+    target = (cfg := load_config(CONFIGS[name], options | ROWS[row] | {"adapt.train_baseline": False})).adapt.target
     if row == "five":
         figures(root, output, name, "adapted", seed)
         if not (picked := output / name / "picked").exists():

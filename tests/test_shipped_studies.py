@@ -39,6 +39,7 @@ NET = {
     "DATALOADER.NUM_WORKERS": 0,
 }
 SEG = {"adapt.source.train": {"count": 2, "size": 64}, "train_cfg.max_iters": 1, "train_dataloader.batch_size": 2}
+SEG |= {"model.backbone.init_cfg": None}  # no download
 
 
 def kinds():
