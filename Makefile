@@ -4,6 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 PYTHON ?= python3
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CORE_TESTS := pixel_adapt tests/pixel_adapt
+CLASSIC_TESTS := test_mappers or test_transforms or test_checkpoints or test_a_crash or stock_trainers or stock_runners
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
@@ -27,10 +28,10 @@ test-hosts: .conda/.installed-seg
 test-architectures: .conda/.installed-seg
 	$(RUN) OMP_NUM_THREADS=1 python -m pytest $(PARALLEL) -m slow tests/mmseg_adapt
 
-# On several threads, since OpenCV 4.10 can hang PyTorch's there.
+# The tests that lean on the hosts' versions. On several threads, since OpenCV 4.10 can hang PyTorch's there.
 test-classic: .conda-classic/.installed
 	PYTHONNOUSERSITE=1 timeout 900 .conda-classic/bin/python -m pytest tests/d2_adapt tests/mmseg_adapt \
-		--ignore-glob "*/test_shipped_configs.py"
+		$(if $(ALL),--ignore-glob "*/test_shipped_configs.py",-k "$(CLASSIC_TESTS)")
 
 # The tests that lean on the core's libraries. The hosts and the GANs depend on PyTorch, which the core does not declare.
 test-lowest: .venv-lowest/.installed
@@ -55,7 +56,7 @@ env-seg: .conda/.installed-seg
 
 .venv/.installed: .python-version pyproject.toml setup.py
 	$(PYTHON) -m venv --clear .venv
-	.venv/bin/python -m pip install --quiet --editable '.[dev]' torch torchvision fvcore
+	.venv/bin/python -m pip install --quiet --editable '.[dev]' torch torchvision
 	touch $@
 
 .conda/.created: environment.yml

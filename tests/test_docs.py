@@ -169,7 +169,7 @@ def test_a_stock_yacs_trainer_trains_through_the_adapter(project, few_crops):
     cfg = get_cfg()
     cfg.merge_from_file(model_zoo.get_config_file("COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_1x.yaml"))
     small = "MODEL.DEVICE cpu MODEL.RESNETS.DEPTH 18 MODEL.RESNETS.RES2_OUT_CHANNELS 64 MODEL.RESNETS.NORM BN "
-    small += "INPUT.MASK_FORMAT bitmask INPUT.MIN_SIZE_TRAIN (64,) SOLVER.IMS_PER_BATCH 1 SOLVER.MAX_ITER 1 "
+    small += "INPUT.MASK_FORMAT bitmask INPUT.MIN_SIZE_TRAIN (64,) SOLVER.IMS_PER_BATCH 4 SOLVER.MAX_ITER 1 "
     small += "DATALOADER.NUM_WORKERS 0 MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE 8 DATASETS.TEST ()"
     seed_all_rng(0)
     cfg.merge_from_list([*small.split(), "DATASETS.TRAIN", (project.register(),)])
@@ -180,9 +180,11 @@ def test_a_stock_yacs_trainer_trains_through_the_adapter(project, few_crops):
     given = {"model": trainer.model, "test_mapper": DatasetMapper(cfg, is_train=False), "d2_adapt": d2_adapt}
     example("your-code", "Detectron2, with calibration", **given)
     assert trainer.model.training and not torch.equal(trainer.model.backbone.bottom_up.stem.conv1.weight, before)
-    trainer.model.register_forward_pre_hook(lambda _, batch: seen.append(batch[0][0]["image"].float().median()))
+    trainer.model.register_forward_pre_hook(
+        lambda _, batch: seen.extend(one["image"].float().median() for one in batch[0])
+    )
     trainer.train()
-    assert len(seen) == 1 and seen[0] < 10
+    assert len(seen) == 4 and sorted(seen)[1] < 10  # a few images stay clean
 
 
 def test_the_zoos_lazy_config_loads_through_the_adapter(project):

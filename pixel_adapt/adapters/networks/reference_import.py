@@ -1,6 +1,5 @@
 """Generators that the reference CycleGAN or CUT code saved, such as `latest_net_G_A.pth`."""
 
-import pickle
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from pixel_adapt.adapters.networks.resnet_adapter import ResnetAdapter
 from pixel_adapt.adapters.networks.resnet_layout import ResnetLayout
 from pixel_adapt.errors import InputError
 from pixel_adapt.io.adapter_file import MAX_BYTES
+from pixel_adapt.io.torch_files import read_torch
 
 _KEY = re.compile(r"(?:module\.)?model\.(\d+)(?:\.conv_block\.(\d+))?\.(\w+)")
 _LAYERS_AROUND_BLOCKS = 6
@@ -50,13 +50,7 @@ def import_generator(path: Path) -> ResnetAdapter:
 def _read(path: Path) -> Any:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is missing, or larger than any generator. Check the path.")
-    try:
-        return torch.load(path, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
-        raise InputError(
-            f"{path} is damaged, or holds more than tensors and is not safe to load. Save the generator with "
-            "torch.save(net.state_dict(), path)."
-        ) from error
+    return read_torch(path)
 
 
 def _layers(stored: Any, path: Path) -> Layers:

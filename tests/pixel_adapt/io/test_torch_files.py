@@ -52,7 +52,11 @@ def test_a_state_dict_keeps_its_tensors_and_module_versions(tmp_path, name):
         (lambda path: None, "no checkpoint at"),
         (lambda path: path.write_text("junk"), "cannot be read"),
         (lambda path: torch.save(torch.nn.Linear(1, 1), path), "holds no state dict"),
-        (lambda path: torch.jit.trace(torch.nn.Linear(1, 1), torch.ones(1)).save(str(path)), "cannot be read"),
+        pytest.param(
+            lambda path: torch.jit.trace(torch.nn.Linear(1, 1), torch.ones(1)).save(str(path)),
+            "cannot be read",
+            marks=pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript"),
+        ),
     ],
 )
 def test_other_files_are_refused_by_name(tmp_path, write, message):

@@ -1,3 +1,5 @@
+import pickle
+
 import albumentations as A
 import numpy as np
 import pytest
@@ -61,5 +63,14 @@ def test_workers_and_epochs_draw_different_noise(library):
         "albumentations": lambda image: second(image=image)["image"],
         "none": load("noise:9"),
     }[library]
-    loader = torch.utils.data.DataLoader([0] * 4, None, num_workers=2, collate_fn=lambda _: adapt(GRAY).tobytes())
+    # Forked workers start with equal states, which is the hard case.
+    options = {"num_workers": 2, "multiprocessing_context": "fork", "collate_fn": lambda _: adapt(GRAY).tobytes()}
+    loader = torch.utils.data.DataLoader([0] * 4, None, **options)
     assert len({*loader, *loader}) == 8
+
+
+def test_the_transforms_reach_workers_that_are_not_forked():
+    """As is the default from Python 3.14."""
+    first, second = (pickle.loads(pickle.dumps(one.AdaptImage("gamma:2"))) for one in (torchvision, albumentations))
+    assert np.array_equal(first(Image.fromarray(GRAY)), expected := load("gamma:2")(GRAY))
+    assert np.array_equal(second(image=GRAY)["image"], expected)

@@ -89,7 +89,7 @@ class RunsCode:
 
 def test_a_file_that_would_run_code_is_refused(tmp_path):
     torch.save({"model.1.weight": RunsCode(tmp_path / "ran")}, tmp_path / "g.pth")
-    with pytest.raises(InputError, match="not safe"):
+    with pytest.raises(InputError, match="does not hold"):
         import_generator(tmp_path / "g.pth")
     assert not (tmp_path / "ran").exists()
 
@@ -98,7 +98,7 @@ def test_a_file_that_would_run_code_is_refused(tmp_path):
     ("state", "message"),
     [
         ({}, "does not hold"),
-        ([1], "does not hold"),
+        ([1], "no state dict"),
         ({"model.model.0.weight": torch.zeros(4, 3, 4, 4)}, "does not hold"),
         ({"model.0.weight": torch.zeros(4, 3, 4, 4), "model.2.weight": torch.zeros(1, 4, 4, 4)}, "RGB to RGB"),
         (reference(channels=1).state_dict(), "RGB to RGB"),

@@ -1,6 +1,5 @@
 import pytest
 import torch
-from fvcore.nn import parameter_count
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +8,10 @@ from pixel_adapt.adapters.networks.resnet import initial_weights
 from pixel_adapt.adapters.networks.resnet_layout import ResnetLayout
 from pixel_adapt.methods.gan.discriminator_specs import Conv, check_crop, parse_layers, receptive_field, weight_count
 from pixel_adapt.methods.gan.patchgan import patchgan
+
+
+def parameter_count(module):
+    return sum(weights.numel() for weights in module.parameters())
 
 
 def build(layers, norm="instance"):
@@ -30,13 +33,13 @@ def measured_field(layers):
 def test_table_1_of_the_paper(name, field, millions):
     layers = parse_layers(name)
     assert receptive_field(layers) == field
-    assert round(parameter_count(build(layers))[""] / 1e6, 3) == millions
-    assert weight_count(layers) == parameter_count(build(layers))[""]
+    assert round(parameter_count(build(layers)) / 1e6, 3) == millions
+    assert weight_count(layers) == parameter_count(build(layers))
 
 
 @pytest.mark.parametrize(("name", "count"), [("ESD-A", 136_513), ("sd-a", 663_361), ("BD-A", 2_765_633)])
 def test_batch_norm_trades_a_bias_for_two_affine_terms(name, count):
-    assert parameter_count(build(parse_layers(name), "batch"))[""] == count
+    assert parameter_count(build(parse_layers(name), "batch")) == count
 
 
 @pytest.mark.parametrize(("name", "field"), [("ESD", 16), ("SD", 34), ("DAIS", 70), ("large", 142)])
@@ -53,7 +56,7 @@ def test_equation_2_holds_for_any_layers(hidden):
 
 def test_resnet_9_has_the_published_size():
     weights = torch.nn.ParameterDict(initial_weights(ResnetLayout(), torch.Generator()))
-    assert parameter_count(weights)[""] == 11_378_179
+    assert parameter_count(weights) == 11_378_179
     assert weights["block4a_weight"].std().item() == pytest.approx(0.02, rel=0.01)
 
 
