@@ -46,7 +46,8 @@ def read_labelme(path: Path, numbers: Mapping[str, int]) -> tuple[np.ndarray, np
         fields = json.loads(path.read_bytes())
         beside = _image_file(path, fields)
         image = read_image(beside) if beside else read_image(path, base64.b64decode(fields["imageData"]))
-        if (size := image.shape[:2]) != (fields.get("imageHeight") or size[0], fields.get("imageWidth") or size[1]):
+        size, stated = image.shape[:2], (fields.get("imageHeight"), fields.get("imageWidth"))
+        if any(side and int(side) != own for side, own in zip(stated, size, strict=True)):
             raise InputError(f"{path} was drawn on an image of another size. Open it in LabelMe, and correct it.")
         mask, without_area = Image.new("L", size[::-1], IGNORE), 0
         for shape in fields["shapes"]:
@@ -74,6 +75,8 @@ def _draw(mask: Image.Image, shape: dict[str, Any], value: int) -> bool:
     """Later shapes cover earlier ones."""
     kind, pen = shape.get("shape_type") or "polygon", ImageDraw.Draw(mask)
     points = [(float(x), float(y)) for x, y in shape["points"]]
+    if not np.isfinite(points).all():
+        raise ValueError("a point is not a finite number")
     if kind in _LINES or len(points) < (3 if kind == "polygon" else 2):
         return False
     corners = [*np.min(points, axis=0).tolist(), *np.max(points, axis=0).tolist()]

@@ -52,3 +52,8 @@ def test_written_outlines_keep_holes_and_islands(labeled):
     labels[2:18, 4:26], labels[7:13, 10:20], labels[:, 28:] = 1, 0, 255
     write_labelme(path := labeled([]), "frames/a.png", labels, ["sky", "cloud"])
     assert (read_labelme(path, NUMBERS)[1] == labels).mean() > 0.97
+
+
+def test_a_point_that_is_no_number_is_refused(labeled):
+    with pytest.raises(InputError, match="finite"):
+        read_labelme(labeled([("sky", "polygon", [[float("nan"), 0], [9, 0], [9, 9]])]), NUMBERS)
