@@ -6,4 +6,4 @@ methods:
   color, plain: {method: color, recipe: plain}
   hsv, plain: {method: hsv, recipe: plain}
 seeds: [0, 1, 2]
-minutes_per_run: 0.8
+minutes_per_run: 3
