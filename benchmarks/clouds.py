@@ -116,7 +116,7 @@ def ratio_histograms(dataset: Dataset) -> Iterator[np.ndarray]:
 
 def otsu(counts: np.ndarray) -> int:
     below, sums = counts.cumsum()[:-1], (counts * np.arange(len(counts))).cumsum()
-    between = (sums[-1] * below / counts.sum() - sums[:-1]) ** 2 / np.maximum(below * (counts.sum() - below), 1)
+    between = (sums[-1] * below / max(counts.sum(), 1) - sums[:-1]) ** 2 / np.maximum(below * (counts.sum() - below), 1)
     return int(between.argmax()) + 1
 
 

@@ -63,10 +63,10 @@ def mmsegmentation() -> tuple[list[Path], Callable[[Path], None], Callable[[Path
         ):
             suffix = settings.get(key) or getattr(defaults.get(key), "default", ".png")
             (folder := root / prefixes.get(prefix, "")).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(np.ones(shape, np.uint8)).save(folder / f"a{suffix}")
+            Image.fromarray(np.ones(shape, np.uint8)).save(folder / f"a0{suffix}")
         if listing := settings.get("ann_file"):
             (root / listing).parent.mkdir(parents=True, exist_ok=True)
-            (root / listing).write_text("a\n")
+            (root / listing).write_text("a0\n")
 
     @quiet_host()
     def ours(path: Path) -> None:

@@ -47,4 +47,4 @@ def make_forecast(
 
 
 def _value(scores: Scores) -> float:
-    return round(scores[scores["main"]], 2)
+    return round(scores[scores["main"]], 4)

@@ -82,6 +82,7 @@ def _positions(rows: Sequence[Row]) -> tuple[list[Row], np.ndarray, str]:
     zone = next((time.tzinfo for _, time in timed if time.tzinfo), None)
     times = [(time.astimezone(zone) if time.tzinfo else time).replace(tzinfo=None) for _, time in timed]
     label = f"Time, {zone}" if zone else "Time by the camera's clock, whose zone is unknown"
+    label += f", from {min(times):%Y-%m-%d}"
     label += f". Frames without a time: {len(rows) - len(timed)}" if len(timed) < len(rows) else ""
     return [row for row, _ in timed], np.array(times, "datetime64[ms]"), label
 
@@ -102,7 +103,7 @@ def _plot(rows: Sequence[Row]) -> Figure:
     axes.set(xlabel=label, ylabel="Cloud cover, %", ylim=(-9, 104))
     if places.dtype.kind == "M":
         axes.xaxis.set_major_locator(locator := AutoDateLocator())
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))
     if not np.isnan(sun := np.array([_number(row, "sun_elevation") for row in rows])).all():
         right = axes.twinx()
         right.plot(places, sun, ".", markersize=2, color="#d9a300", label="sun")
