@@ -44,4 +44,5 @@ class SkySegmentor(EncoderDecoder):
         odds = (clouds - logits[:, 0]).detach().cpu().numpy()
         refined = [refined_by_color(one.pixels, own, one.valid) for one, own in zip(frames, odds, strict=True)]
         sky = clouds - torch.from_numpy(np.stack(refined)).to(clouds)
-        return torch.cat([sky[:, None], logits[:, 1:]], dim=1)
+        # In this layout, the argmax at full size is several times as fast.
+        return torch.cat([sky[:, None], logits[:, 1:]], dim=1).contiguous(memory_format=torch.channels_last)

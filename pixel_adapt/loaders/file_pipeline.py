@@ -13,5 +13,5 @@ Result = TypeVar("Result")
 
 def through_file(pipeline: Callable[[str], Result], image: np.ndarray) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(image).save(path := Path(folder, "image.png"), compress_level=0)
+        Image.fromarray(image).save(path := Path(folder, "image.bmp"))
         return pipeline(str(path))

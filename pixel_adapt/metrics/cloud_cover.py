@@ -24,7 +24,9 @@ def oktas(cover: float) -> int:
 
 def zenith_angles(disc: np.ndarray, field_of_view: float) -> np.ndarray:
     """In degrees, for an equidistant fisheye that points up. `disc` is from `fisheye_disc`; the frame may cut it."""
-    (x, y), radius = cv2.minEnclosingCircle(cv2.findNonZero(_outline(disc)))
+    outline = np.vstack(cv2.findContours(disc.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+    # On all the outline's pixels, this would take seconds for a large frame.
+    (x, y), radius = cv2.minEnclosingCircle(cv2.convexHull(outline))
     rows, columns = (np.arange(side, dtype=np.float32) for side in disc.shape)
     return np.hypot(rows[:, None] - y, columns - x) * (INSIDE_RIM * field_of_view / 2 / max(radius, 1))
 
@@ -34,7 +36,3 @@ def solid_angle_cover(labels: np.ndarray, valid: np.ndarray, zenith: np.ndarray,
     counted = valid & (zenith <= max_zenith)
     weights = np.sinc(zenith[counted] / 180)
     return float(weights[labels[counted] > 0].sum() / weights.sum()) if weights.size else None
-
-
-def _outline(region: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(region.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2)), borderValue=(0,))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +22,14 @@ from pixel_adapt.io.pictures import class_overlay
 from pixel_adapt.metrics.cloud_cover import oktas, solid_angle_cover, zenith_angles
 from pixel_adapt.metrics.sky_frames import UNFAMILIAR, SkyFrame
 from pixel_adapt.runtime import console
+from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
 from pixel_adapt.version import __version__
 
 THUMBNAIL_FOLDERS = ("thumb", "thumbs", "thumbnail", "thumbnails")
 UNREADABLE, OTHER_SHAPE = "unreadable", "not the shape of the mask"
+THREADS = 8  # frames at once, which bounds memory
+Row = dict[str, object]
+Panels = dict[str, np.ndarray]
 Classify = Callable[[Any, np.ndarray], np.ndarray]
 """From a model and an RGB image to class numbers."""
 
@@ -58,15 +61,20 @@ class CoverPrediction:
     def run(self, load_model: Callable[[Path], Any], classify: Classify) -> None:
         """Measure the frames that are new or have changed."""
         job, pictures = self._job, self._job.options.pictures
-        models = cache(lambda: job.load(load_model, job.weights if pictures else [MASKS]))
+        models = job.load(load_model, job.weights if pictures else [MASKS])
         page, flags, done_before = CoverPage(job), [], 0
+
+        def work(frame: InputFrame) -> tuple[InputFrame, tuple[Row, Panels] | None]:
+            return frame, None if self._is_done(frame) else self._measure(frame, models, classify)
+
         try:
-            with job.overlays() as show:
-                for frame in console.track(job.frames(), "Measuring", job.count):
-                    if self._is_done(frame):
-                        done_before += 1
-                    elif panels := self._measure(frame, models(), classify):
-                        show(frame, panels)
+            with libraries_on_one_thread(), job.overlays() as show:
+                for frame, new in console.track(map_in_threads(work, job.frames(), THREADS), "Measuring", job.count):
+                    done_before += not new
+                    if new:
+                        self._table.add(frame.name, new[0])
+                    if new and pictures:
+                        show(frame, new[1])
                     flags.append(self._table.row(frame.name).get("flag"))
                     if pictures:
                         page.see(frame, self._table.row(frame.name))
@@ -91,22 +99,25 @@ class CoverPrediction:
             not job.video and job.batch.is_up_to_date(frame.path, output) for output in outputs
         )
 
-    def _measure(self, frame: InputFrame, models: Mapping[str, Any], classify: Classify) -> dict[str, np.ndarray]:
-        """Add the frame's row and write its masks. Returns the panels of its overlay."""
+    def _measure(self, frame: InputFrame, models: Mapping[str, Any], classify: Classify) -> tuple[Row, Panels]:
+        """Write the frame's masks. Returns its row, and the panels of its overlay."""
         job = self._job
         row = self._station.time_columns(frame.path, frame.number, float(job.rate)) | {"provenance": job.stamp(frame)}
         sky, flag = read_sky(frame, self._region)
         flag = flag or (UNFAMILIAR if self._known and not self._known.are_like(sky) else None)
         image, panels = sky.pixels if flag else sky.brightened(), {}
         for to, model in models.items():
-            labels = np.full(image.shape[:2], IGNORE) if flag else np.where(sky.valid, classify(model, image), IGNORE)
+            labels = (
+                np.full(image.shape[:2], IGNORE, np.uint8)
+                if flag
+                else np.where(sky.valid, classify(model, image), IGNORE)
+            )
             if to == MASKS:
                 row |= {"flag": flag} if flag else self._cover_columns(sky, labels)
             if job.options.pictures:
                 write_classes(job.output / to / frame.output_name, labels, len(self._classes), job.stamp(frame))
                 panels[job.captions[to] + (f": {flag}" if flag else "")] = class_overlay(image, labels)
-        self._table.add(frame.name, row)
-        return panels
+        return row, panels
 
     def _cover_columns(self, sky: SkyFrame, labels: np.ndarray) -> dict[str, object]:
         counts = np.bincount(labels[sky.valid], minlength=len(self._classes))
