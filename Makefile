@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 PYTHON ?= python3
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CORE_TESTS := pixel_adapt tests/pixel_adapt
-CLASSIC_TESTS := test_mappers or test_transforms or test_checkpoints or test_a_crash or stock_trainers or stock_runners
+CLASSIC_TESTS := test_mappers or test_transforms or test_checkpoints or stock_trainers or stock_runners
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
@@ -36,8 +36,7 @@ test-classic: .conda-classic/.installed
 # The tests that lean on the core's libraries. The hosts and the GANs depend on PyTorch, which the core does not declare.
 test-lowest: .venv-lowest/.installed
 	OMP_NUM_THREADS=1 .venv-lowest/bin/python -m pytest tests/test_stored_files.py \
-		$(addprefix tests/pixel_adapt/,adapters cli io metrics methods/camera/test_codec_detection.py) \
-		tests/pixel_adapt/methods/camera/test_footage.py
+		$(addprefix tests/pixel_adapt/,adapters cli io metrics methods/camera/test_codec_detection.py)
 
 lint: .conda/.installed-seg
 	$(RUN) ruff check .

@@ -65,7 +65,8 @@ def predict(run_dir: Path, source: Path, output: Path, options: PredictOptions |
         found = found[found.scores >= options.min_score]
         ids, objects = _id_map(found, classes)
         if task == PANOPTIC:
-            _add_stuff(ids, objects, *prediction["panoptic_seg"], record.data["stuff_classes"])
+            panoptic, segments = prediction["panoptic_seg"]
+            _add_stuff(ids, objects, panoptic, segments, record.data["stuff_classes"])
         write_png(mask_path, ids, stamp)
         write_json(mask_path.with_suffix(".json"), objects)
         if output / MASKS in mask_path.parents:

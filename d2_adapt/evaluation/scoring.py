@@ -44,7 +44,7 @@ def score_model(
         with inference_context(model), torch.no_grad():
             for inputs in console.track(loader, f"Scoring {title} on {role} images", len(loader)):
                 outputs = model(inputs)
-                augmented = GeneralizedRCNNWithTTA(cfg, model)(inputs) if tasks[-1].endswith(TTA) else None
+                augmented = GeneralizedRCNNWithTTA(cfg, model)(inputs) if tasks[-1].endswith(TTA) else []
                 for task, evaluator in evaluators.items():
                     evaluator.process(inputs, augmented if task.endswith(TTA) else outputs)
         figures = {task: one.scores for task, one in evaluators.items() if one.evaluate()}

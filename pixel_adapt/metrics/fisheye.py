@@ -21,7 +21,7 @@ def fisheye_disc(image: np.ndarray) -> np.ndarray | None:
             for across in (np.s_[:columns], np.s_[-columns:])
         ]
     )
-    black, center = np.median(corners), np.median(_middle(levels))
+    black, center = np.median(corners.astype(float)), np.median(_middle(levels))
     threshold = black + LIT * (center - black)
     if black >= 0.6 * center or np.mean(corners > threshold) > 0.15:
         return None

@@ -41,7 +41,7 @@ def shrunk(cfg):
     options = {"train_cfg.max_iters": 1, "train_dataloader.batch_size": 2, "work_dir": "out", "model.pretrained": None}
     options |= {"model.data_preprocessor.size": (SIDE, SIDE), "adapt.train_baseline": False}
     options |= {"train_dataloader.num_workers": min(cfg.train_dataloader.num_workers, 1)}
-    options |= {"model.backbone.init_cfg": None}
+    options |= {"model.backbone.init_cfg": None, "adapt.method": "color-plus"}  # no download, and a quick fit
     for name in ("train_pipeline", "test_pipeline"):
         for number, step in enumerate(cfg[name]):
             options |= {f"{name}.{number}.{key}": (SIDE, SIDE) for key in ("scale", "crop_size") if key in step}

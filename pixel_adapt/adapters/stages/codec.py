@@ -2,8 +2,10 @@
 
 import io
 import math
+import threading
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,6 +13,9 @@ import numpy as np
 
 from pixel_adapt.adapters.stages.base import CropPosition, Stage
 from pixel_adapt.errors import InputError
+
+_ready: set[str] = set()
+_starting = threading.Lock()
 
 Probe = tuple[dict[str, Any], list[Callable[[np.ndarray], np.ndarray]]]
 """A variant's options, and round trips through it."""
@@ -73,6 +78,14 @@ class SlowCodec(Codec):
         return decode(self.encode(image))
 
 
+@contextmanager
+def first_call_alone(encoder: str) -> Iterator[None]:
+    """x265 sets up its tables in its first call. Another thread that encodes meanwhile can crash the process."""
+    with nullcontext() if encoder in _ready else _starting:
+        yield
+        _ready.add(encoder)
+
+
 def check_sides(image: np.ndarray, codec: str, limit: int) -> None:
     if max(image.shape) > limit:
         raise InputError(f"{codec} cannot code a side of {max(image.shape)} pixels. Cut the image to {limit} or less.")
@@ -82,7 +95,8 @@ def encode_as(image: np.ndarray, codec: str, **options: Any) -> bytes:
     from pixel_adapt.io.images import Image  # with HEIF registered
 
     coded = io.BytesIO()
-    Image.fromarray(image).save(coded, codec, **options)
+    with first_call_alone(codec):
+        Image.fromarray(image).save(coded, codec, **options)
     return coded.getvalue()
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pixel_adapt.adapters.stages.base import CropPosition
-from pixel_adapt.adapters.stages.codec import Codec, check_sides
+from pixel_adapt.adapters.stages.codec import Codec, check_sides, first_call_alone
 from pixel_adapt.adapters.stages.search_space import Parameter, Term
 
 MIN_SIDE = 64  # x265 refuses a frame that is smaller than its largest block
@@ -39,7 +39,8 @@ class VideoCodec(Codec):
         encoder: Any = av.CodecContext.create(self.encoder, "w")
         encoder.height, encoder.width, encoder.pix_fmt = height + below, width + right, "yuv420p"
         encoder.time_base, encoder.thread_count, encoder.options = Fraction(1, 25), 1, self.encoder_options()
-        packets = [*encoder.encode(av.VideoFrame.from_ndarray(padded, "rgb24")), *encoder.encode(None)]
+        with first_call_alone(self.encoder):
+            packets = [*encoder.encode(av.VideoFrame.from_ndarray(padded, "rgb24")), *encoder.encode(None)]
         decoder: Any = av.CodecContext.create(self.formats[0], "r")
         decoder.thread_count = 1
         (frame,) = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]

@@ -30,7 +30,8 @@ def with_dirt(rng: np.random.Generator, radiance: np.ndarray) -> np.ndarray:
     shape = radiance.shape[1:]
     shade, (rows, columns) = np.zeros(shape, np.float32), np.indices(shape, np.float32)
     for _ in range(rng.poisson(8) * (rng.random() < 0.5)):
-        y, x, radius = *rng.uniform(0, shape), min(shape) * np.exp(rng.uniform(-5.5, -3.7))
+        y, x = rng.uniform(0, np.array(shape))
+        radius = min(shape) * np.exp(rng.uniform(-5.5, -3.7))
         cv2.circle(shade, _point((x, y)), round(radius), (rng.uniform(0.05, 0.5),), -1)
         if rng.random() < 0.3:
             drop = np.hypot(rows - y, columns - x) < radius

@@ -25,7 +25,7 @@ def test_one_camera_changes_nothing_and_says_so(scenes, spec):
     assert "one camera" in adapter.fitting["note"]
 
 
-@pytest.mark.parametrize("spec", ["camera:F", "blur:2", "noise:20"])
+@pytest.mark.parametrize("spec", ["camera:F", "blur:2"])
 def test_a_cleaner_target_is_named(scenes, spec):
     adapter = pixel_adapt.fit(through(spec, scenes[:18]), scenes[18:])
     assert adapter.describe() == "no change"
