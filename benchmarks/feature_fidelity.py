@@ -10,10 +10,10 @@ from functools import cache
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torchvision.models import resnet50
 from torchvision.transforms.functional import normalize, to_tensor
+
+from pixel_adapt.io.pretrained import timm_weights
 
 TILE = 64
 QUANTILES = np.linspace(0.02, 0.98, 49)
@@ -22,7 +22,7 @@ QUANTILES = np.linspace(0.02, 0.98, 49)
 @cache
 def _stages() -> list[torch.nn.Module]:
     net = resnet50().eval()
-    net.load_state_dict(load_file(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors")))
+    net.load_state_dict(timm_weights("timm://resnet50.a1_in1k"))
     return [torch.nn.Sequential(net.conv1, net.bn1, net.relu, net.maxpool), net.layer1, net.layer2]
 
 

@@ -14,14 +14,13 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from PIL import Image
-from safetensors.torch import load_file
 
 from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
 from pixel_adapt.experiments.runs.record import RunRecord, read_record
 from pixel_adapt.io.atomic import atomic_path, write_text
 from pixel_adapt.io.images import write_png
+from pixel_adapt.io.pretrained import timm_weights
 from pixel_adapt.io.torch_files import save_torch
 
 CAMVID = ["sky", "building", "pole", "road", "pavement", "tree", "sign", "fence", "car", "pedestrian", "cyclist"]
@@ -125,7 +124,7 @@ def network(root: Path, shift: str) -> dict[str, object]:
     is_vit, classes = shift == "vit", SHIFTS[shift][1]
     if not (path := root / ("vit.pth" if is_vit else "resnet18.pth")).exists():
         name = "vit_tiny_patch16_224.augreg_in21k_ft_in1k" if is_vit else "resnet18.a1_in1k"
-        weights = load_file(hf_hub_download(f"timm/{name}", "model.safetensors"))
+        weights = timm_weights(f"timm://{name}")
         for old, new in VIT_NAMES.items() if is_vit else ():
             weights = {key.replace(old, new): value for key, value in weights.items()}
         save_torch(path, weights)

@@ -7,13 +7,12 @@ from collections.abc import Callable
 import numpy as np
 import torch
 import torchvision
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 
 import pixel_adapt
 from benchmarks.speed.calibration import transform
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
+from pixel_adapt.io.pretrained import timm_weights
 from pixel_adapt.runtime.devices import choose_device
 
 
@@ -51,7 +50,7 @@ def _calibration(material: Material, device: str) -> None:
     seen = [pixel_adapt.load("camera:F")(photo, 0) for photo in clean]
     for depth in (18, 50):
         model = torchvision.models.get_model(f"resnet{depth}").eval()
-        model.load_state_dict(load_file(hf_hub_download(f"timm/resnet{depth}.a1_in1k", "model.safetensors")), False)
+        model.load_state_dict(timm_weights(f"timm://resnet{depth}.a1_in1k"), False)
         original, seconds, errors = torch.nn.Sequential(*list(model.children())[:-2]), {}, {}
         wanted = _features(original, clean)
         for place in (device, device, "cpu"):  # the first call loads the GPU's libraries

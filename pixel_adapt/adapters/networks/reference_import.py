@@ -47,16 +47,14 @@ def import_generator(path: Path) -> ResnetAdapter:
     return adapter
 
 
-def _read(path: Path) -> Any:
+def _read(path: Path) -> dict[str, Any]:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is missing, or larger than any generator. Check the path.")
     return read_torch(path)
 
 
-def _layers(stored: Any, path: Path) -> Layers:
+def _layers(stored: Mapping[str, Any], path: Path) -> Layers:
     """Each module's tensors, in the order in which the modules run."""
-    if not isinstance(stored, Mapping):
-        raise _not_a_generator(path)
     layers: dict[tuple[int, int], dict[str, np.ndarray]] = {}
     for key, value in stored.items():
         if not ((match := _KEY.fullmatch(str(key))) and isinstance(value, torch.Tensor)):

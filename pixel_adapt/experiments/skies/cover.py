@@ -70,11 +70,13 @@ class CoverPrediction:
         try:
             with libraries_on_one_thread(), job.overlays() as show:
                 for frame, new in console.track(map_in_threads(work, job.frames(), THREADS), "Measuring", job.count):
-                    done_before += not new
-                    if new:
-                        self._table.add(frame.name, new[0])
-                    if new and pictures:
-                        show(frame, new[1])
+                    if new is None:
+                        done_before += 1
+                    else:
+                        row, panels = new
+                        self._table.add(frame.name, row)
+                        if pictures:
+                            show(frame, panels)
                     flags.append(self._table.row(frame.name).get("flag"))
                     if pictures:
                         page.see(frame, self._table.row(frame.name))
