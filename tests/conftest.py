@@ -41,6 +41,13 @@ def few_crops():
         yield
 
 
+@pytest.fixture
+def no_gpu(monkeypatch):
+    """For what holds on a CPU alone, such as a fit that repeats bit for bit. Child processes see no GPU either."""
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
 @pytest.fixture(scope="session")
 def scenes():
     return [render_street(seed, 192, 256)[0] for seed in range(36)]

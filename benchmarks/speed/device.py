@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ import pixel_adapt
 from benchmarks.speed.calibration import transform
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
+from pixel_adapt.errors import FitFailed
 from pixel_adapt.io.pretrained import timm_weights
 from pixel_adapt.runtime.devices import choose_device
 
@@ -32,11 +34,12 @@ def run(material: Material) -> None:
     def step_milliseconds(precision: str) -> float:
         """A longer fit less a shorter one, which leaves out the start."""
         seconds = []
-        for steps in (50, 250):
+        for steps in (50, 50, 250):  # the first loads the GPU's libraries
             settings, started = {"steps": steps, "reviews": 1, "precision": precision}, time.perf_counter()
-            pixel_adapt.fit(material.source, material.target, "cyclegan", preset="paper", settings=settings)
+            with suppress(FitFailed):  # so short a fit fails its one validation, after the last step
+                pixel_adapt.fit(material.source, material.target, "cyclegan", preset="paper", settings=settings)
             seconds.append(time.perf_counter() - started)
-        return 1000 * (seconds[1] - seconds[0]) / 200
+        return 1000 * (seconds[2] - seconds[1]) / 200
 
     table("A step of the paper's CycleGAN", "", "ms")
     row("fp32", plain := step_milliseconds("fp32"))

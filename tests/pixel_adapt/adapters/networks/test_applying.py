@@ -102,6 +102,7 @@ def test_showing_a_generator_does_not_import_torch(resnet, tmp_path):
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.safetensors"]).returncode == 0
 
 
+@pytest.mark.usefixtures("no_gpu")
 def test_a_slow_generator_says_so_once_before_it_runs(resnet, monkeypatch, recwarn):
     monkeypatch.setattr(generator_adapter, "SLOW_SECONDS", 0)
     adapter = resnet()

@@ -47,6 +47,7 @@ def stop_at(monkeypatch, step):
 
 
 @pytest.mark.parametrize("method", SETTINGS)
+@pytest.mark.usefixtures("no_gpu")
 def test_a_killed_fit_ends_as_an_unbroken_one(sets, tmp_path, monkeypatch, method):
     def fit(folder):
         return pixel_adapt.fit(*sets, method, settings=SETTINGS[method], work_dir=tmp_path / folder)
@@ -63,6 +64,7 @@ def test_a_killed_fit_ends_as_an_unbroken_one(sets, tmp_path, monkeypatch, metho
     assert not checkpoint.exists()
 
 
+@pytest.mark.usefixtures("no_gpu")
 def test_a_checkpoint_is_not_used_for_other_images(sets, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         stop_at(patch, 33)
@@ -95,6 +97,7 @@ def test_mixed_precision_trains_and_stores_full_precision(sets):
     assert np.abs(mixed.weights["stem_weight"] - full.weights["stem_weight"]).max() < 0.02
 
 
+@pytest.mark.usefixtures("no_gpu")
 def test_torchrun_shares_a_fit_between_processes(sets, tmp_path, save):
     for name, images in zip(("source", "target"), sets, strict=True):
         for number, image in enumerate(images):
@@ -245,6 +248,7 @@ def test_bad_settings_are_named(sets, options, message):
         pixel_adapt.fit(*sets, "cyclegan", **options)
 
 
+@pytest.mark.usefixtures("no_gpu")
 def test_a_settings_file_as_windows_saves_it(sets, tmp_path):
     text = "".join(f"{key}: {value}\r\n" for key, value in (TINY | {"steps": 2, "learning_rate": "1e-4"}).items())
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig", newline="")

@@ -92,6 +92,7 @@ def test_one_overflow_does_not_end_a_fit_but_lasting_ones_do(sets, monkeypatch):
 
 
 @needs_cpu_scaler
+@pytest.mark.usefixtures("no_gpu")
 def test_a_killed_fp16_fit_ends_as_an_unbroken_one(sets, tmp_path, monkeypatch):
     def fit():
         return pixel_adapt.fit(*sets, "cut", settings=TINY | {"precision": "fp16"}, work_dir=tmp_path).fingerprint()
