@@ -12,6 +12,7 @@ from mmengine.model import BaseModel
 from mmengine.runner import Runner
 from mmseg.apis import inference_model, init_model
 
+from mmseg_adapt.hooks import ChannelsLastHook
 from mmseg_adapt.predict import predict
 from mmseg_adapt.train import main
 from pixel_adapt.experiments.reports.writing import write_report
@@ -118,10 +119,13 @@ def test_the_identity_and_the_plain_recipe_give_the_stock_runners_losses(more, t
     for head in (cfg.model.decode_head, *cfg.model.auxiliary_head):
         head.num_classes = 2
     cfg.work_dir = "stock"
-    Runner.from_cfg(cfg).train()
+    stock = Runner.from_cfg(cfg)
+    if not torch.cuda.is_available():
+        stock.register_hook(ChannelsLastHook())  # as ours does; another layout rounds differently, and that grows
+    stock.train()
     count = len(steps)
     train("adapt.adapter=identity adapt.recipe=plain")
-    assert count > 1 and np.allclose(steps[:count], steps[count:], rtol=0.01)
+    assert count > 1 and np.allclose(steps[:count], steps[count:], rtol=1e-4)
 
 
 def test_an_epoch_loop_resumes_on_a_longer_schedule(train, steps):
