@@ -13,7 +13,7 @@ CASES = [(18, "256×256", 64), (18, "256×256", 640), (18, "2048×1024", 64), (1
 
 
 def transform(image: np.ndarray) -> torch.Tensor:
-    return torch.tensor(image).permute(2, 0, 1).float().div_(64).sub_(2)
+    return torch.from_numpy(image).permute(2, 0, 1).float().div_(64).sub_(2)
 
 
 def run(material: Material) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 from mmengine.model import BaseModel
 from mmengine.runner import Runner
 from mmseg.apis import inference_model, init_model
@@ -120,7 +121,7 @@ def test_the_identity_and_the_plain_recipe_give_the_stock_runners_losses(more, t
         head.num_classes = 2
     cfg.work_dir = "stock"
     stock = Runner.from_cfg(cfg)
-    if not torch.cuda.is_available():
+    if get_device() == "cpu":
         stock.register_hook(ChannelsLastHook())  # as ours does; another layout rounds differently, and that grows
     stock.train()
     count = len(steps)
