@@ -3,7 +3,6 @@
 import copy
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 import torch
@@ -13,9 +12,14 @@ import pixel_adapt
 from benchmarks.speed.calibration import transform
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import row, table, with_ratio
-from pixel_adapt.errors import FitFailed
 from pixel_adapt.io.pretrained import timm_weights
+from pixel_adapt.methods.gan.accelerator import Accelerator
+from pixel_adapt.methods.gan.cyclegan import CycleGan
+from pixel_adapt.methods.gan.translation import translation_settings
+from pixel_adapt.methods.task import FitTask
 from pixel_adapt.runtime.devices import choose_device
+
+GAN_STEPS = 60
 
 
 def run(material: Material) -> None:
@@ -31,19 +35,22 @@ def run(material: Material) -> None:
         return
     _calibration(material, device)
 
-    def step_milliseconds(precision: str) -> float:
-        """A longer fit less a shorter one, which leaves out the start."""
-        seconds = []
-        for steps in (50, 50, 250):  # the first loads the GPU's libraries
-            settings, started = {"steps": steps, "reviews": 1, "precision": precision}, time.perf_counter()
-            with suppress(FitFailed):  # so short a fit fails its one validation, after the last step
-                pixel_adapt.fit(material.source, material.target, "cyclegan", preset="paper", settings=settings)
-            seconds.append(time.perf_counter() - started)
-        return 1000 * (seconds[2] - seconds[1]) / 200
-
     table("A step of the paper's CycleGAN", "", "ms")
-    row("fp32", plain := step_milliseconds("fp32"))
-    row("default", with_ratio(step_milliseconds("auto"), plain))
+    row("fp32", plain := _step_milliseconds(material, device, "fp32"))
+    row("default", with_ratio(_step_milliseconds(material, device, "auto"), plain))
+
+
+def _step_milliseconds(material: Material, device: str, precision: str) -> float:
+    """The trainer's own steps, with no loop around them that could stop early."""
+    task = FitTask(material.target_photos[::2], material.target_photos[1::2], 0, preset="paper")
+    trainer = CycleGan(task, translation_settings(task), Accelerator(device, precision, False))
+    batches = [trainer.sample_batch(step, np.random.default_rng(step)) for step in range(GAN_STEPS)]
+
+    def train() -> np.ndarray:
+        losses = [sum(trainer.train_step(batch, 0).values()).detach() for batch in batches]
+        return np.asarray_chkfinite(torch.stack(losses).float().cpu())
+
+    return _milliseconds(train) / GAN_STEPS
 
 
 def _calibration(material: Material, device: str) -> None:
