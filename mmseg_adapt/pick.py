@@ -1,6 +1,5 @@
 """The MMSegmentation side of `pixel-adapt pick`."""
 
-from functools import partial
 from pathlib import Path
 
 from mmseg_adapt.host import quiet_host
@@ -17,7 +16,7 @@ def pick(run_dir: Path, source: Path, output: Path, mask: Path | None = None, co
     run = StoredRun(run_dir, mask)
     with building(run_dir):
         model = run.load_model(checked_weights(run_dir, run.record.weights))
-    pick_frames(source, output, count, run.region, run.classes, partial(run.classify, model))
+    pick_frames(source, output, count, run.region, run.classes, lambda sky: run.classify([model], sky)[0])
 
 
 if __name__ == "__main__":

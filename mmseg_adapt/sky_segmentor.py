@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from mmseg.models import EncoderDecoder
@@ -37,12 +38,24 @@ class SkySegmentor(EncoderDecoder):
     def inference(self, inputs: torch.Tensor, batch_img_metas: list[dict[str, Any]]) -> torch.Tensor:
         mean, std = (getattr(self.data_preprocessor, name, default) for name, default in (("mean", 0), ("std", 1)))
         levels = inputs * std + mean
-        frames = list(map(SkyFrame, levels.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()))
-        gains = inputs.new_tensor([frame.gain for frame in frames])[:, None, None, None]
-        logits = super().inference(((levels * gains).clamp(0, 255) - mean) / std, batch_img_metas).float()
+        images = levels.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
+        regions, gains = zip(*map(_region_and_gain, images, batch_img_metas), strict=True)
+        exposed = (levels * inputs.new_tensor(gains)[:, None, None, None]).clamp(0, 255)
+        logits = super().inference((exposed - mean) / std, batch_img_metas).float()
         clouds = logits[:, 1:].logsumexp(dim=1)
         odds = (clouds - logits[:, 0]).detach().cpu().numpy()
-        refined = [refined_by_color(one.pixels, own, one.valid) for one, own in zip(frames, odds, strict=True)]
+        refined = list(map(refined_by_color, images, odds, regions))
         sky = clouds - torch.from_numpy(np.stack(refined)).to(clouds)
         # In this layout, the argmax at full size is several times as fast.
         return torch.cat([sky[:, None], logits[:, 1:]], dim=1).contiguous(memory_format=torch.channels_last)
+
+
+def _region_and_gain(image: np.ndarray, meta: dict[str, Any]) -> tuple[np.ndarray, float]:
+    """`predict` has found both at full size, and knows the camera's mask. Elsewhere they come from the image."""
+    if "sky_region" not in meta:
+        frame = SkyFrame(image)
+        return frame.valid, frame.gain
+    _, right, _, below = meta.get("img_padding_size", (0, 0, 0, 0))
+    size = image.shape[1] - right, image.shape[0] - below
+    region = cv2.resize(meta["sky_region"].astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).astype(bool)
+    return np.pad(region | ~region.any(), [(0, below), (0, right)]), meta["sky_gain"]

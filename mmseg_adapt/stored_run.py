@@ -1,5 +1,6 @@
 """A finished run's model, read as data. Use it under `no_imports_by_name`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from mmseg_adapt.stored_config import read_stored_config
 from pixel_adapt.experiments.runs.prediction import building
 from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.experiments.runs.stored import file_inside
+from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.masks import read_valid_region
 from pixel_adapt.loaders.file_pipeline import through_file
+from pixel_adapt.metrics.sky_frames import SkyFrame
 
 CONFIG_NAME = "config.py"
 REGION_NAME = "valid_region.png"
@@ -39,5 +42,9 @@ class StoredRun:
     def labels(self, model: Any, inputs: Any) -> np.ndarray:
         return model.test_step(pseudo_collate([inputs]))[0].pred_sem_seg.data[0].cpu().numpy().astype(np.uint8)
 
-    def classify(self, model: Any, image: np.ndarray) -> np.ndarray:
-        return self.labels(model, through_file(self.inputs, image))
+    def classify(self, models: Sequence[Any], sky: SkyFrame) -> list[np.ndarray]:
+        """Each model's class numbers, with IGNORE outside the valid pixels."""
+        inputs = through_file(self.inputs, sky.brightened())
+        # For SkySegmentor. A dark frame has had its gain, and a bright one has not.
+        inputs["data_samples"].set_metainfo({"sky_region": sky.valid, "sky_gain": min(sky.gain, 1)})
+        return [np.where(sky.valid, self.labels(model, inputs), IGNORE) for model in models]

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from mmseg_adapt import sky_segmentor
 from mmseg_adapt.datasets import LabelMeDataset, MaskFolderDataset
 from mmseg_adapt.pick import pick
 from mmseg_adapt.predict import predict
@@ -18,6 +20,7 @@ from mmseg_adapt.train import main
 from pixel_adapt import InputError
 from pixel_adapt.experiments.runs.prediction import PredictOptions
 from pixel_adapt.io.video import video_writer
+from pixel_adapt.metrics.sky_frames import SkyFrame
 from pixel_adapt.synthetic.skies.render import render_sky
 
 TABLE_ONLY = PredictOptions(pictures=False)
@@ -112,6 +115,22 @@ def test_running_again_measures_only_what_is_new_or_changed(run, skies, save, mo
     assert table()["late.png"]["cloud_cover"] and len(table()) == 8
     assert all(table()[name] == row for name, row in before.items() if name != "late.png")
     assert measured(PredictOptions(station={"max_zenith": 60})) == 8
+    monkeypatch.setattr(StoredRun, "load_model", lambda *_: pytest.fail("No frame is new, so no model is needed."))
+    assert measured(PredictOptions(station={"max_zenith": 60})) == 0
+
+
+def test_what_the_mask_hides_changes_neither_the_exposure_nor_the_colour_refinement(run, skies, monkeypatch):
+    seen, stored = [], StoredRun(run, None)
+    stored._cfg.model.type = "SkySegmentor"
+    model = stored.load_model(run / "model_final.pth")
+    model.backbone.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][..., :32, :]))
+    monkeypatch.setattr(
+        sky_segmentor, "refined_by_color", lambda image, odds, valid: seen.append(torch.tensor(image[valid])) or odds
+    )
+    region = np.indices((128, 128))[0] < 48
+    for wall in (0, 255):
+        stored.classify([model], SkyFrame(np.where(region[..., None], skies[0], np.uint8(wall)), region))
+    assert torch.equal(seen[0], seen[2]) and torch.equal(seen[1], seen[3])
 
 
 def test_a_table_of_version_0_3_keeps_its_rows(run):

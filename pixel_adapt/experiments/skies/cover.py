@@ -1,7 +1,8 @@
 """`pixel-adapt predict` with a model for skies: from frames to their rows, masks and overlays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,8 @@ UNREADABLE, OTHER_SHAPE = "unreadable", "not the shape of the mask"
 THREADS = 8  # frames at once, which bounds memory
 Row = dict[str, object]
 Panels = dict[str, np.ndarray]
-Classify = Callable[[Any, np.ndarray], np.ndarray]
-"""From a model and an RGB image to class numbers."""
+Classify = Callable[[Sequence[Any], SkyFrame], list[np.ndarray]]
+"""From models and a frame to each model's class numbers, with IGNORE outside the valid pixels."""
 
 
 class CoverPrediction:
@@ -61,15 +62,17 @@ class CoverPrediction:
     def run(self, load_model: Callable[[Path], Any], classify: Classify) -> None:
         """Measure the frames that are new or have changed."""
         job, pictures = self._job, self._job.options.pictures
-        models = job.load(load_model, job.weights if pictures else [MASKS])
+        load_models = cache(lambda: job.load(load_model, job.weights if pictures else [MASKS]))
+        tasks = ((frame, None if self._is_done(frame) else load_models()) for frame in job.frames())
         page, flags, done_before = CoverPage(job), [], 0
 
-        def work(frame: InputFrame) -> tuple[InputFrame, tuple[Row, Panels] | None]:
-            return frame, None if self._is_done(frame) else self._measure(frame, models, classify)
+        def work(task: tuple[InputFrame, Mapping[str, Any] | None]) -> tuple[InputFrame, tuple[Row, Panels] | None]:
+            frame, models = task
+            return frame, None if models is None else self._measure(frame, models, classify)
 
         try:
             with libraries_on_one_thread(), job.overlays() as show:
-                for frame, new in console.track(map_in_threads(work, job.frames(), THREADS), "Measuring", job.count):
+                for frame, new in console.track(map_in_threads(work, tasks, THREADS), "Measuring", job.count):
                     if new is None:
                         done_before += 1
                     else:
@@ -107,16 +110,15 @@ class CoverPrediction:
         row = self._station.time_columns(frame.path, frame.number, float(job.rate)) | {"provenance": job.stamp(frame)}
         sky, flag = read_sky(frame, self._region)
         flag = flag or (UNFAMILIAR if self._known and not self._known.are_like(sky) else None)
-        image, panels = sky.pixels if flag else sky.brightened(), {}
-        for to, model in models.items():
-            labels = (
-                np.full(image.shape[:2], IGNORE, np.uint8)
-                if flag
-                else np.where(sky.valid, classify(model, image), IGNORE)
-            )
-            if to == MASKS:
-                row |= {"flag": flag} if flag else self._cover_columns(sky, labels)
-            if job.options.pictures:
+        if flag:
+            masks = dict.fromkeys(models, np.full(sky.pixels.shape[:2], IGNORE, np.uint8))
+        else:
+            masks = dict(zip(models, classify(list(models.values()), sky), strict=True))
+        row |= {"flag": flag} if flag else self._cover_columns(sky, masks[MASKS])
+        panels = {}
+        if job.options.pictures:
+            image = sky.pixels if flag else sky.brightened()
+            for to, labels in masks.items():
                 write_classes(job.output / to / frame.output_name, labels, len(self._classes), job.stamp(frame))
                 panels[job.captions[to] + (f": {flag}" if flag else "")] = class_overlay(image, labels)
         return row, panels

@@ -12,10 +12,11 @@ from pixel_adapt.experiments.runs.prediction import InputFrame
 from pixel_adapt.experiments.skies.cover import THUMBNAIL_FOLDERS, read_sky
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.batches import outside_folders
-from pixel_adapt.io.class_masks import IGNORE, write_classes
+from pixel_adapt.io.class_masks import write_classes
 from pixel_adapt.io.image_sets import ImageFiles, find_footage
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.labelme import write_labelme
+from pixel_adapt.metrics.sky_frames import SkyFrame
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import map_in_threads
 
@@ -40,7 +41,7 @@ def pick_frames(
     count: int,
     region: np.ndarray | None,
     classes: list[str],
-    classify: Callable[[np.ndarray], np.ndarray],
+    classify: Callable[[SkyFrame], np.ndarray],
 ) -> None:
     """Write `images/`, with a LabelMe file beside each image, and `masks/`."""
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
@@ -69,8 +70,8 @@ def pick_frames(
     with atomic_path(output) as folder:
         for index in medoids(np.array([descriptor for _, descriptor in usable]), count):
             sky, name = read_sky(usable[index][0], region)[0], usable[index][0].output_name
-            labels = np.where(sky.valid, classify(image := sky.brightened()), IGNORE)
-            write_png(folder / "images" / name, image)
+            labels = classify(sky)
+            write_png(folder / "images" / name, sky.brightened())
             write_classes(folder / "masks" / name, labels, len(classes))
             write_labelme((folder / "images" / name).with_suffix(".json"), name.name, labels, classes)
     console.say(
