@@ -80,7 +80,7 @@ def test_shipped_studies_name_distinct_runs_that_their_host_accepts(path, tmp_pa
 
     planned = read_study(path.name, {})
     assert len({str(cell.folder).lower() for cell in planned.cells}) == len(planned.cells)
-    assert path.stem == "demo" or {"blind degradation", "histogram matching"} < {cell.row for cell in planned.cells}
+    assert path.stem == "demo" or {"blind augmentation", "histogram matching"} < {cell.row for cell in planned.cells}
     for cell in {cell.row: cell for cell in planned.cells}.values():
         arguments = cell.arguments(tmp_path)
         if cell.host == "detectron2":
@@ -129,7 +129,7 @@ def test_a_given_adapter_is_trained_through_once_for_all_distortions(tmp_path):
 def test_only_rows_with_the_recipe_get_its_options():
     cells = read_study("penn_fudan.yaml", {}).cells
     shorter = {cell.row for cell in cells if "SOLVER.MAX_ITER" in cell.arguments(Path())}
-    assert shorter == {"camera", "blind degradation with the recipe"}
+    assert shorter == {"camera", "blind augmentation with the recipe"}
 
 
 def test_both_hosts_have_the_same_controls(tmp_path):
@@ -137,7 +137,7 @@ def test_both_hosts_have_the_same_controls(tmp_path):
     cells = read_study(str(tmp_path / "mine.yaml"), {}).cells
     net, seg = ({c.row: c.training for c in cells if c.host == host} for host in ("detectron2", "mmsegmentation"))
     assert net == seg
-    assert seg["blind degradation"]["adapter"] == "blind"
+    assert seg["blind augmentation"]["adapter"] == "blind"
 
 
 def test_each_host_gets_a_setting_as_it_was_typed(tmp_path):
@@ -151,7 +151,7 @@ def test_each_host_gets_a_setting_as_it_was_typed(tmp_path):
 
 def test_all_scorings_of_a_control_are_one_task(tmp_path):
     work = plan_work(read_study("penn_fudan.yaml", {}).cells, tmp_path)
-    assert [len(series) for series in work if series[0].row == "blind degradation"] == [10] * 3
+    assert [len(series) for series in work if series[0].row == "blind augmentation"] == [10] * 3
     assert {len(series) for series in work if series[0].row == "camera"} == {1}
 
 

@@ -132,12 +132,12 @@ def _cells(values: Mapping[str, Any], beside: Path, options: Mapping[str, Any]) 
 def _rows(values: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """The baseline needs no run of its own: every run scores the model that it is compared with."""
     controls = {
-        "blind degradation": {"adapter": "blind"},
+        "blind augmentation": {"adapter": "blind"},
         "histogram matching": {"method": "histogram"},
         "clean fine-tuning": {"adapter": "identity"},
     }
     controls = {name: {**row, "recipe": "plain"} for name, row in controls.items()}
-    controls["blind degradation with the recipe"] = controls["blind degradation"] | {"recipe": "default"}
+    controls["blind augmentation with the recipe"] = controls["blind augmentation"] | {"recipe": "default"}
     rows: dict[str, Any] = {}
     for entry in _listed(values.get("methods")):
         rows |= entry if isinstance(entry, Mapping) else {entry: {"method": entry}}
