@@ -8,6 +8,9 @@ CLASSIC_TESTS := test_mappers or test_transforms or test_checkpoints or stock_tr
 RUN := PATH="$(CURDIR)/.conda/bin:$$PATH" PYTHONNOUSERSITE=1
 PIP := $(RUN) python -m pip install --quiet --root-user-action=ignore --no-warn-conflicts
 
+# The tests start many processes, and each would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo demo-clouds test test-core test-hosts test-architectures test-classic test-lowest lint bench env env-seg
 
 demo: .conda/.installed

@@ -1,5 +1,6 @@
 """Running MMSegmentation in its own scope, and quietly."""
 
+import gc
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -17,6 +18,16 @@ class _Discard(io.TextIOBase):
 @contextmanager
 def quiet_host() -> Iterator[None]:
     """MMEngine's loggers bypass `logging` and print. All that they say is also in the run's own log file."""
-    with log_to_file(None), redirect_stdout(_Discard()):
+    with log_to_file(None), redirect_stdout(_Discard()), _quick_collections():
         init_default_scope("mmseg")
         yield
+
+
+@contextmanager
+def _quick_collections() -> Iterator[None]:
+    """MMEngine collects garbage for each dataset that it builds. It need not visit all that the imports hold."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

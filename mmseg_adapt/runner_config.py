@@ -20,7 +20,8 @@ def runner_config(
 ) -> Config:
     """`done` iterations or epochs are finished. The two sets are dataset configs with their pipelines."""
     # MMEngine dumps the config into the folder under its file's name, which could be the user's own file.
-    cfg = Config(copy.deepcopy(cfg.to_dict()), cfg_text=" ", filename="mmengine_config.py")
+    # It also prints the config for its log and for every checkpoint, and formatting takes up to a second each time.
+    cfg = Config(copy.deepcopy(cfg.to_dict()), cfg_text=" ", filename="mmengine_config.py", format_python_code=False)
     cfg.work_dir, cfg.resume = str(folder), bool(done)
     # Loggers and visualizers are kept by name, and a second training would write to the first one's folder.
     cfg.experiment_name = f"{cfg.get('experiment_name') or 'run'}_{secrets.token_hex(4)}"

@@ -24,6 +24,11 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """A host's `story` trains for a minute. Idle workers take tests from the end, so only one worker trains it."""
+    items.sort(key=lambda item: "story" not in item.fixturenames)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

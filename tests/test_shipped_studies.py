@@ -1,6 +1,5 @@
 """Each kind of run in the shipped studies trains in its host, on tiny stand-ins for the datasets."""
 
-import gc
 import json
 from dataclasses import replace
 from importlib import import_module
@@ -76,9 +75,7 @@ def datasets(tmp_path_factory, save):
         save(root / f"hyta/2GT/{hyta}_GT.png", np.where(is_cloud, 255, 0).astype(np.uint8))
         save(root / f"wsiseg/images/{wsiseg}.png", image)
         save(root / f"wsiseg/annotation/{wsiseg}.png", np.where(is_cloud, 255, 100).astype(np.uint8))
-    gc.freeze()  # MMEngine collects garbage for each dataset, which would take half of the time
-    yield root
-    gc.unfreeze()
+    return root
 
 
 @pytest.mark.parametrize("cell", list(kinds()))
