@@ -24,10 +24,13 @@ class ColorAdapter(Adapter):
         return self.apply_to_window(image, seed, np.s_[:, :])
 
     def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
+        return self._recolor(image, window, thumbnail(image), np.random.default_rng(seed))
+
+    def _recolor(self, image: np.ndarray, window: Window, small: Thumbnail, rng: np.random.Generator) -> np.ndarray:
         from pixel_adapt.adapters.color.lut_kernels import apply_lut, used_nodes
 
         if image[window].size > SMALL_IMAGE:
-            return apply_lut(image, self.lut_for(image, seed), window)
+            return apply_lut(image, self.lut(small, rng, node_colors()), window)
         nodes = used_nodes(np.ascontiguousarray(image[window]).reshape(-1))
-        lut = self.lut(thumbnail(image), np.random.default_rng(seed), node_colors().take(nodes, axis=1))
+        lut = self.lut(small, rng, node_colors().take(nodes, axis=1))
         return apply_lut(image, lut, window, nodes)

@@ -53,4 +53,4 @@ def _to_hsv(colors: np.ndarray) -> np.ndarray:
     """3×N RGB to N×1×3 HSV."""
     import cv2
 
-    return cv2.cvtColor(np.ascontiguousarray(colors.T)[None], cv2.COLOR_RGB2HSV).reshape(-1, 1, 3)
+    return cv2.cvtColor(cv2.transpose(colors)[None], cv2.COLOR_RGB2HSV).reshape(-1, 1, 3)

@@ -19,9 +19,12 @@ def apply_lut(
     image: np.ndarray, lut: ColorLut, window: Window = (slice(None), slice(None)), nodes: np.ndarray = _ALL_NODES
 ) -> np.ndarray:
     """The table has a column for each of `nodes`, which must include the `used_nodes` of the window."""
-    light = np.ones((1, 1)) if lut.illumination is None else lut.illumination
-    gains = cv2.resize(np.rint(light * _UNIT_GAIN).clip(0, 255).astype(np.uint8), image.shape[1::-1])
-    piece, gains = np.ascontiguousarray(image[window]), np.ascontiguousarray(gains[window])
+    piece = np.ascontiguousarray(image[window])
+    if lut.illumination is None:
+        gains = np.full((1, piece.shape[1]), _UNIT_GAIN, np.uint8)
+    else:
+        coarse = np.rint(lut.illumination * _UNIT_GAIN).clip(0, 255).astype(np.uint8)
+        gains = np.ascontiguousarray(cv2.resize(coarse, image.shape[1::-1])[window])
     table = _packed(np.ascontiguousarray(lut.table, np.float32), nodes)
     return _look_up(piece.reshape(len(piece), -1), table, gains).reshape(piece.shape)
 
@@ -62,11 +65,11 @@ def _look_up(source: np.ndarray, table: np.ndarray, gains: np.ndarray) -> np.nda
     cells, corners = np.empty(width, np.uint16), np.empty(2 * width, np.uint16)
     fractions, weights = np.empty((3, width), np.uint8), np.empty(4 * width, np.uint8)
     mixed = np.empty(width, np.uint64)
-    for row in range(len(gains)):
+    for row in range(len(source)):
         _find_cells(source[row], cells, fractions[0], fractions[1], fractions[2])
         _find_tetrahedra(cells, fractions[0], fractions[1], fractions[2], corners, weights)
         _mix(table, table[_DIAGONAL:], cells, corners, weights, mixed)
-        _illuminate(mixed, gains[row], out[row])
+        _illuminate(mixed, gains[row % len(gains)], out[row])
     return out
 
 

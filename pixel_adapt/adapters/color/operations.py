@@ -21,7 +21,9 @@ def brightness(colors: Any, alpha: Any) -> Any:
 def saturation(colors: Any, alpha: Any) -> Any:
     """Equation 8. Its branches all equal L + (x - L) / max(S, 1 - α), which stops at full saturation."""
     library = _library(colors)
-    highest, lowest = library.amax(colors, -2)[..., None, :], library.amin(colors, -2)[..., None, :]
+    # NumPy reduces over channels many times as fast if each channel is a row in memory.
+    rows = np.ascontiguousarray(colors) if library is np else colors
+    highest, lowest = library.amax(rows, -2)[..., None, :], library.amin(rows, -2)[..., None, :]
     lightness = (highest + lowest) / 2
     current = (highest - lowest) / (1 - abs(2 * lightness - 1)).clip(EPSILON, None)
     return lightness + (colors - lightness) / library.maximum(current, 1 - alpha.clip(-1, 1)).clip(EPSILON, None)

@@ -1,6 +1,7 @@
 """A fixed grid of an image's pixels, from which its colour change is decided."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,23 +25,23 @@ class Thumbnail:
     @property
     def lit(self) -> np.ndarray:
         """The valid colours outside deep shadow."""
-        value = self.pixels.max(axis=0)
-        return self.pixels[:, value >= SHADOW * np.median(value)]
+        pixels = self.pixels
+        value = np.ascontiguousarray(pixels).max(axis=0)  # many times as fast as in the layout that a mask leaves
+        return pixels[:, value >= SHADOW * np.median(value)]
 
 
 def thumbnail(image: np.ndarray, region: np.ndarray | None = None) -> Thumbnail:
-    pixels = shrink(image).T
+    pixels = np.ascontiguousarray(shrink(image).T)
     valid = pixels.max(axis=0) > BLACK
-    return Thumbnail(
-        np.ascontiguousarray(pixels) / np.float32(255), valid if region is None else valid & shrink(region)
-    )
+    return Thumbnail(pixels / np.float32(255), valid if region is None else valid & shrink(region))
 
 
 def shrink(image: np.ndarray) -> np.ndarray:
     """SIDE² evenly spread pixels. They are picked, not averaged, which would invent colours."""
-    rows, columns = map(picked, image.shape[:2])
-    return image[rows[:, None], columns].reshape(SIDE * SIDE, *image.shape[2:])
+    return image.reshape(-1, *image.shape[2:]).take(_picked(*image.shape[:2]), axis=0)
 
 
-def picked(side: int) -> np.ndarray:
-    return ((np.arange(SIDE) + 0.5) * side / SIDE).astype(int)
+@lru_cache(64)
+def _picked(height: int, width: int) -> np.ndarray:
+    rows, columns = (((np.arange(SIDE) + 0.5) * side / SIDE).astype(int) for side in (height, width))
+    return (rows[:, None] * width + columns).ravel()
