@@ -10,6 +10,7 @@ from pixel_adapt.adapters.stages.base import CropPosition
 from pixel_adapt.runtime.jit import kernel
 
 CELLS = 24  # along the frame's longer side; σ is constant within each
+_LEVEL = np.uint16(128)  # an argument: the compiler widens a product with a constant to 32 bits, which is slower
 
 
 def gaussian_taps(sigma: np.ndarray | float) -> np.ndarray:
@@ -22,7 +23,7 @@ def gaussian_taps(sigma: np.ndarray | float) -> np.ndarray:
 
 def blur(image: np.ndarray, sigma: float, corner: float, position: CropPosition) -> np.ndarray:
     plan = _plan(sigma, corner, position if corner else CropPosition.whole(image), *image.shape[:2])
-    return _blur(image.reshape(len(image), -1), *plan).reshape(image.shape)
+    return _blur(image.reshape(len(image), -1), *plan, _LEVEL).reshape(image.shape)
 
 
 @lru_cache(64)  # for a small crop, this takes as long as the blur
@@ -54,6 +55,7 @@ def _blur(
     rows: np.ndarray,
     columns: np.ndarray,
     bias: np.uint16,
+    level: np.uint16,
 ) -> np.ndarray:
     """Down, then across, with values in 128ths of a level so that two can be added before they are weighed.
 
@@ -72,12 +74,12 @@ def _blur(
         for row in range(tops[band], tops[band + 1]):
             source, weight = image[row], weights[0]
             for x in range(size):
-                middle[x] = _weighed(np.uint16(source[x] << 7), weight[x])
+                middle[x] = _weighed(np.uint16(source[x] * level), weight[x])
             for distance in range(1, used + 1):
                 above, below = image[rows[reach + row - distance]], image[rows[reach + row + distance]]
                 weight = weights[distance]
                 for x in range(size):
-                    middle[x] += _weighed(np.uint16(np.uint16(above[x] + below[x]) << 7), weight[x])
+                    middle[x] += _weighed(np.uint16(np.uint16(above[x] + below[x]) * level), weight[x])
             for margin in range(reach):
                 for x in (margin, len(columns) - 1 - margin):
                     for channel in range(3):
