@@ -1,13 +1,14 @@
 """The table that both hosts' loaders get."""
 
 from collections.abc import Callable
+from functools import partial
 
 from benchmarks.speed.material import Material
 from benchmarks.speed.measuring import added_megabytes, one_thread, per_image, row, table, with_ratio
 from pixel_adapt import Adapter
 
 # Size, whether the pipeline crops, and how many images are timed
-CASES = [("256×256", False, 60), ("2048×1024", False, 14), ("2048×1024", True, 14), ("24 MP", False, 1)]
+CASES = [("256×256", False, 60), ("2048×1024", False, 14), ("2048×1024", True, 28), ("24 MP", False, 2)]
 ADAPTERS = ("camera F", "whole chain", "night", "fog", "motion", "H.264", "HEIF", "color-plus", "compact")
 
 Loader = Callable[[str, bool, Adapter | None, bool], Callable[[int], object]]
@@ -17,20 +18,14 @@ Loader = Callable[[str, bool, Adapter | None, bool], Callable[[int], object]]
 def compare_loaders(title: str, material: Material, loader: Loader) -> None:
     columns = [size + ", cropped" * crops for size, crops, _ in CASES]
     table(f"{title}: ms an image, and share of the stock throughput", "", *columns, "MB added at 24 MP")
-    adapters = material.adapters
-
-    def measured(adapter: Adapter | None, recipe: bool = False) -> tuple[list[float], float]:
-        times = []
-        for size, crops, count in CASES:
-            read = loader(size, crops, adapter, recipe)
-            memory = added_megabytes(lambda read=read: read(0))
-            times.append(per_image(read, count))
-        return times, memory
-
+    rows = {"stock": (None, False), "camera F, default recipe": (material.adapters["camera F"], True)}
+    rows |= {name: (material.adapters[name], False) for name in ADAPTERS}
+    times = []
     with one_thread():
-        stock, memory = measured(None)
-        row("stock", *stock, memory)
-        for name, recipe in [("camera F", True), *((name, False) for name in ADAPTERS)]:
-            times, memory = measured(adapters[name], recipe)
-            cells = (with_ratio(*pair, "{:.0%}") for pair in zip(times, stock, strict=True))
-            row(name + ", default recipe" * recipe, *cells, memory)
+        for size, crops, count in CASES:
+            reads = {name: loader(size, crops, *arguments) for name, arguments in rows.items()}
+            memory = {name: added_megabytes(partial(read, 0)) for name, read in reads.items()}
+            times.append(per_image(reads, count))
+    for name in rows:
+        cells = (own[name] if name == "stock" else with_ratio(own[name], own["stock"], "{:.0%}") for own in times)
+        row(name, *cells, memory[name])

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -49,14 +49,23 @@ def milliseconds(work: Callable[[], object], budget: float = 500) -> float:
     return float(np.median(times))
 
 
-def per_image(read: Callable[[int], object], count: int) -> float:
-    """Mean milliseconds over the same random geometries, for every loader."""
+def in_turns(works: Mapping[str, Callable[[], object]], budget: float = 1000) -> dict[str, float]:
+    """Median milliseconds. The works take turns, so that a change in the machine's speed leaves their ratios alone."""
+    rounds = []
+    while len(rounds) < 4 or (np.sum(rounds) < budget * len(works) and len(rounds) < 200):
+        rounds.append([once(work) for work in works.values()])
+    return dict(zip(works, np.median(rounds[1:], axis=0).tolist(), strict=True))
 
-    def one(number: int) -> float:
+
+def per_image(reads: Mapping[str, Callable[[int], object]], count: int) -> dict[str, float]:
+    """Mean milliseconds, in turns, over the same random geometries for every loader."""
+
+    def one(read: Callable[[int], object], number: int) -> float:
         np.random.seed(number)
         return once(lambda: read(number))
 
-    return float(np.mean([one(number) for number in range(count)]))
+    rounds = [[one(read, number) for read in reads.values()] for number in range(count)]
+    return dict(zip(reads, np.mean(rounds, axis=0).tolist(), strict=True))
 
 
 def added_megabytes(work: Callable[[], object]) -> float:

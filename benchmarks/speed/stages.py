@@ -17,18 +17,24 @@ DRAWS = (40, 8, 2)  # at each size
 def run(material: Material) -> None:
     frames = [material.frame(size) for size in SIZES]
 
-    def means(work: Callable[[np.ndarray, int], object]) -> list[float]:
-        """Over several draws, since the levels vary."""
-        work(frames[0], 0)
-        return [per_image(partial(work, frame), count) for frame, count in zip(frames, DRAWS, strict=True)]
+    def means(*works: Callable[[np.ndarray, int], object]) -> list[list[float]]:
+        """For each work and size, over several draws, since the levels vary."""
+        for work in works:
+            work(frames[0], 0)
+        by_size = [
+            per_image({str(number): partial(work, frame) for number, work in enumerate(works)}, count)
+            for frame, count in zip(frames, DRAWS, strict=True)
+        ]
+        return [[times[name] for times in by_size] for name in by_size[0]]
 
     with one_thread():
         table("Field cameras: ms, and times as fast as Albumentations", "", *SIZES)
         for name in ("night", "fog", "motion"):
-            chain, ours = peers.field_camera(name), means(load(FIELD_SPECS[name]))
-            row(name, *map(with_ratio, ours, means(lambda frame, _, chain=chain: chain(image=frame))))
-        row("a mixture of these three", *means(load("|".join(list(FIELD_SPECS.values())[:3]))))
-        row("noisy H.264", *means(load(FIELD_SPECS["H.264"])))
+            chain = peers.field_camera(name)
+            ours, theirs = means(load(FIELD_SPECS[name]), lambda frame, _, chain=chain: chain(image=frame))
+            row(name, *map(with_ratio, ours, theirs))
+        row("a mixture of these three", *means(load("|".join(list(FIELD_SPECS.values())[:3])))[0])
+        row("noisy H.264", *means(load(FIELD_SPECS["H.264"]))[0])
         table("Stages: ms", "", *SIZES)
         for spec in STAGES:
-            row(f"`{spec}`", *means(load(spec)))
+            row(f"`{spec}`", *means(load(spec))[0])
