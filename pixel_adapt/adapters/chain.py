@@ -40,15 +40,18 @@ class Chain(Adapter):
 
     def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
         height, width = image.shape[:2]
-        reach = int(
-            min(sum(stage.reach(CropPosition.whole(image)) for stage in self._drawn(seed).values()), height + width)
-        )
+        reaches = (self.reach(stage, CropPosition.whole(image)) for stage in self._drawn(seed).values())
+        reach = int(min(sum(reaches), height + width))
         top, left = (max(side.start - reach, 0) // GRID * GRID for side in window)
         bottom, right = (-(-(side.stop + reach) // GRID) * GRID for side in window)
         piece = self.apply_at(
             np.ascontiguousarray(image[top:bottom, left:right]), seed, CropPosition(top, left, height, width)
         )
         return piece[window[0].start - top : window[0].stop - top, window[1].start - left : window[1].stop - left]
+
+    def reach(self, stage: Stage, position: CropPosition) -> float:
+        """The margin around a window that this stage gets."""
+        return stage.reach(position)
 
     def _drawn(self, seed: int) -> dict[int, Stage]:
         """The stages that this seed applies, each at one level, by their index."""

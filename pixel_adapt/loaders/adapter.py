@@ -13,6 +13,7 @@ from pixel_adapt.adapters.networks.base import GeneratorAdapter
 from pixel_adapt.io.arrays import check_image
 from pixel_adapt.loaders.coded_images import CodedImages
 from pixel_adapt.loaders.serving import ServedAdapter
+from pixel_adapt.loaders.windows import for_training_crops
 from pixel_adapt.runtime.devices import choose_device
 
 TYPICAL_PIXELS = 2048 * 1024
@@ -36,7 +37,7 @@ class LoaderAdapter:
         """`device` serves generators: `workers`, or a torch device of this process. `auto` measures and chooses."""
         self.adapter, self.bgr = load(spec), bgr
         self._served = _served(self.adapter, device) if isinstance(self.adapter, GeneratorAdapter) else None
-        self._coded = CodedImages.of(self.adapter)
+        self._coded, self._for_crops = CodedImages.of(self.adapter), for_training_crops(self.adapter)
 
     def __call__(self, image: np.ndarray, seed: int, kept: Window | None = None, path: str | None = None) -> np.ndarray:
         """Pixels outside `kept` may stay as they are. With the image's `path`, a slow codec's work is kept."""
@@ -49,7 +50,7 @@ class LoaderAdapter:
             adapted = self._coded(check_image(rgb), path)
         elif kept:
             adapted = rgb.copy()
-            adapted[kept] = self.adapter(rgb, seed, kept)
+            adapted[kept] = self._for_crops(rgb, seed, kept)
         else:
             adapted = self.adapter(rgb, seed)
         return cv2.cvtColor(adapted, cv2.COLOR_RGB2BGR, dst=adapted) if self.bgr else adapted

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixel_adapt.adapters.base import Adapter
 from pixel_adapt.adapters.chain import Chain
-from pixel_adapt.adapters.stages.codec import SlowCodec, decode
+from pixel_adapt.adapters.stages.codec import SlowCodec
 from pixel_adapt.adapters.stages.scale import Scale
 from pixel_adapt.io.atomic import atomic_path
 from pixel_adapt.io.cache import cache_entry
@@ -47,14 +47,14 @@ class CodedImages:
         with suppress(OSError):
             kept = slot.read_bytes()
             if kept[:_SEAL_BYTES] == _seal(image, kept[_SEAL_BYTES:]):
-                return decode(kept[_SEAL_BYTES:])
+                return self._codec.quick_decode(kept[_SEAL_BYTES:], *image.shape[:2])
         code = self._codec.encode(self._before(image, 0))
         # A full or read-only cache costs time alone.
         with suppress(OSError):
             if self._reserve(_SEAL_BYTES + len(code)):
                 with atomic_path(slot) as partial:
                     partial.write_bytes(_seal(image, code) + code)
-        return decode(code)
+        return self._codec.quick_decode(code, *image.shape[:2])
 
     def _reserve(self, size: int) -> bool:
         if size > self._room and not self._is_full:

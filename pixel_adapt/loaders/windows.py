@@ -1,8 +1,13 @@
-"""Which pixels of a frame a later resize and crop will read."""
+"""Which pixels of a frame a later resize and crop will read, and adapting only those."""
 
+import copy
 import math
 
-from pixel_adapt.adapters.base import Window
+from pixel_adapt.adapters.base import Adapter, Window
+from pixel_adapt.adapters.chain import GRID, Chain
+from pixel_adapt.adapters.composite import Composite
+from pixel_adapt.adapters.stages.base import CropPosition, Stage
+from pixel_adapt.adapters.stages.video_codec import VideoCodec
 
 KERNEL_REACH = 4  # of Lanczos, the widest resampling filter, in pixels of the smaller image
 
@@ -16,3 +21,19 @@ def window_behind(crop: Window, resized: tuple[int, ...], frame: tuple[int, ...]
         return slice(max(math.floor(side.start * step - margin), 0), min(math.ceil(side.stop * step + margin), before))
 
     return behind(crop[0], resized[0], frame[0]), behind(crop[1], resized[1], frame[1])
+
+
+class _CropChain(Chain):
+    def reach(self, stage: Stage, position: CropPosition) -> float:
+        return GRID if isinstance(stage, VideoCodec) else stage.reach(position)
+
+
+def for_training_crops(adapter: Adapter) -> Adapter:
+    """A video codec then codes only a window and its margin, on the frame's macroblock grid.
+
+    Each block is predicted from those before it, so the pixels differ from the whole frame's. The artifacts are alike.
+    """
+    if isinstance(adapter, Composite):
+        adapter = copy.copy(adapter)
+        adapter.parts = tuple(map(for_training_crops, adapter.parts))
+    return _CropChain(adapter.stages) if isinstance(adapter, Chain) else adapter

@@ -21,7 +21,7 @@ def apply_lut(
     """The table has a column for each of `nodes`, which must include the `used_nodes` of the window."""
     piece = np.ascontiguousarray(image[window])
     if lut.illumination is None:
-        gains = np.full((1, piece.shape[1]), _UNIT_GAIN, np.uint8)
+        gains: np.ndarray = np.full((1, piece.shape[1]), _UNIT_GAIN, np.uint8)
     else:
         coarse = np.rint(lut.illumination * _UNIT_GAIN).clip(0, 255).astype(np.uint8)
         gains = np.ascontiguousarray(cv2.resize(coarse, image.shape[1::-1])[window])

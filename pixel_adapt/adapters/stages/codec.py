@@ -74,6 +74,10 @@ class SlowCodec(Codec):
     @abstractmethod
     def encode(self, image: np.ndarray) -> bytes: ...
 
+    def quick_decode(self, code: bytes, height: int, width: int) -> np.ndarray:
+        """For loaders, which keep the code and decode it in every epoch."""
+        return decode(code)
+
     def __call__(self, image: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
         return decode(self.encode(image))
 

@@ -3,6 +3,11 @@
 from pixel_adapt.adapters.stages.video_codec import VideoCodec
 
 
+def fastest_options(level: int, more: str = "") -> dict[str, str]:
+    settings = f"qp={level}:ipratio=1:keyint=1:pools=none:frame-threads=1:log-level=none{more}"
+    return {"preset": "ultrafast", "x265-params": settings}
+
+
 class H265(VideoCodec):
     name = "h265"
     wording = "H.265 QP {}"
@@ -11,5 +16,4 @@ class H265(VideoCodec):
     encoder = "libx265"
 
     def encoder_options(self) -> dict[str, str]:
-        settings = f"qp={self.level}:ipratio=1:keyint=1:pools=none:frame-threads=1:log-level=none"
-        return {"preset": "ultrafast", "x265-params": settings}
+        return fastest_options(self.level)

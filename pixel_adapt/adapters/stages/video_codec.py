@@ -29,19 +29,33 @@ class VideoCodec(Codec):
     def encoder_options(self) -> dict[str, str]: ...
 
     def __call__(self, image: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
-        import av
         import cv2
 
         check_sides(image, self.name, MAX_SIDE)
         height, width = image.shape[:2]
         below, right = (max(MIN_SIDE - side, side % 2) for side in (height, width))
-        padded: Any = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        encoder: Any = av.CodecContext.create(self.encoder, "w")
-        encoder.height, encoder.width, encoder.pix_fmt = height + below, width + right, "yuv420p"
-        encoder.time_base, encoder.thread_count, encoder.options = Fraction(1, 25), 1, self.encoder_options()
-        with first_call_alone(self.encoder):
-            packets = [*encoder.encode(av.VideoFrame.from_ndarray(padded, "rgb24")), *encoder.encode(None)]
-        decoder: Any = av.CodecContext.create(self.formats[0], "r")
-        decoder.thread_count = 1
-        (frame,) = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
+        padded = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        stream = encode_key_frame(padded, "rgb24", self.encoder, self.encoder_options())
+        frame = decode_key_frame(stream, self.formats[0])
         return np.ascontiguousarray(frame.to_ndarray(format="rgb24")[:height, :width])
+
+
+def encode_key_frame(pixels: Any, layout: str, name: str, options: dict[str, str]) -> bytes:
+    """A raw stream with 4:2:0 chroma. `layout` is FFmpeg's name for that of `pixels`."""
+    import av
+
+    frame = av.VideoFrame.from_ndarray(pixels, layout)
+    encoder: Any = av.CodecContext.create(name, "w")
+    encoder.height, encoder.width, encoder.pix_fmt = frame.height, frame.width, "yuv420p"
+    encoder.time_base, encoder.thread_count, encoder.options = Fraction(1, 25), 1, options
+    with first_call_alone(name):
+        return b"".join(map(bytes, encoder.encode(frame) + encoder.encode()))
+
+
+def decode_key_frame(stream: bytes, name: str, header: bytes | None = None) -> Any:
+    import av
+
+    decoder: Any = av.CodecContext.create(name, "r")
+    decoder.thread_count, decoder.extradata = 1, header
+    (frame,) = decoder.decode(av.Packet(stream)) + decoder.decode()
+    return frame

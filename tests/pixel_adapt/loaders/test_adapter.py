@@ -4,8 +4,10 @@ import pytest
 import pixel_adapt
 from pixel_adapt import load
 from pixel_adapt.adapters.sequence import Sequence
+from pixel_adapt.adapters.stages import video_codec
 from pixel_adapt.adapters.stages.heif import Heif
 from pixel_adapt.loaders.adapter import LoaderAdapter
+from pixel_adapt.metrics.fidelity import fidelity
 
 
 @pytest.fixture
@@ -36,6 +38,35 @@ def test_a_chain_that_draws_is_never_kept(scene, encodings, spec):
 def test_a_cache_that_cannot_be_written_costs_only_time(scene, encodings, tmp_path):
     (tmp_path / "coded-images").touch()
     assert np.array_equal(LoaderAdapter("heif:40", False)(scene, 0, path="a"), load("heif:40")(scene))
+
+
+@pytest.mark.parametrize("spec", ["heif:20,effort=0", "heif:20,effort=-1"])
+@pytest.mark.parametrize("shape", [(1, 1), (63, 65), (70, 128)])
+def test_kept_heif_gives_the_adapters_pixels_at_any_size(encodings, spec, shape):
+    image = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    assert np.array_equal(LoaderAdapter(spec, False)(image, 0, path="a"), load(spec)(image))
+
+
+def test_heif_with_large_blocks_looks_like_heif(scenes):
+    true, again, quick = (
+        [load(f"blur:1+noise:5+heif:32{option}")(scene, seed) for scene in scenes[:2]]
+        for seed, option in enumerate(["", "", ",effort=-1"])
+    )
+    assert fidelity(scenes[:2], quick, true, again) > 0.9
+    assert np.abs(np.mean(quick, axis=(0, 1, 2)) - np.mean(scenes[:2], axis=(0, 1, 2))).max() < 0.5
+
+
+def test_a_video_codec_codes_only_the_crop_and_it_looks_like_the_whole_frames(scenes, monkeypatch):
+    frame, kept = np.vstack([np.hstack(scenes[:2]), np.hstack(scenes[2:4])]), np.s_[100:300, 150:420]
+    camera = load("blur:1+noise:4+h264:36|blur:1+noise:5+h264:36")
+    true, again = ([camera(frame, seed)[kept]] for seed in (1, 2))
+    shapes, encode = [], video_codec.encode_key_frame
+    monkeypatch.setattr(
+        video_codec, "encode_key_frame", lambda image, *rest: shapes.append(image.shape) or encode(image, *rest)
+    )
+    assert fidelity([frame[kept]], [LoaderAdapter(camera, False)(frame, 0, kept)[kept]], true, again) > 0.95
+    assert np.array_equal(camera(frame, 1, kept), true[0])
+    assert shapes == [(320 - 80, 448 - 128, 3), frame.shape]  # margins of 4 for blur and 16 for the codec, on the grid
 
 
 def test_a_window_of_a_colour_change_and_a_camera_equals_that_crop(scenes):
