@@ -32,20 +32,16 @@ class Chain(Adapter):
             raise InputError(f"A chain may enlarge an image up to {Scale.limits[1]} times in all.")
 
     def apply(self, image: np.ndarray, seed: int) -> np.ndarray:
-        return self.apply_at(image, seed, CropPosition.whole(image))
-
-    def apply_at(self, piece: np.ndarray, seed: int, position: CropPosition) -> np.ndarray:
-        """A piece of a frame. Near the piece's own borders, the result differs from the frame's."""
-        return apply_stages(piece, [(stage, seed_for(seed, n)) for n, stage in self._drawn(seed).items()], position)
+        return apply_stages(image, self._drawn(image, seed), CropPosition.whole(image))
 
     def apply_to_window(self, image: np.ndarray, seed: int, window: Window) -> np.ndarray:
-        height, width = image.shape[:2]
-        reaches = (self.reach(stage, CropPosition.whole(image)) for stage in self._drawn(seed).values())
+        (height, width), drawn = image.shape[:2], self._drawn(image, seed)
+        reaches = (self.reach(stage, CropPosition.whole(image)) for stage, _ in drawn)
         reach = int(min(sum(reaches), height + width))
         top, left = (max(side.start - reach, 0) // GRID * GRID for side in window)
         bottom, right = (-(-(side.stop + reach) // GRID) * GRID for side in window)
-        piece = self.apply_at(
-            np.ascontiguousarray(image[top:bottom, left:right]), seed, CropPosition(top, left, height, width)
+        piece = apply_stages(
+            np.ascontiguousarray(image[top:bottom, left:right]), drawn, CropPosition(top, left, height, width)
         )
         return piece[window[0].start - top : window[0].stop - top, window[1].start - left : window[1].stop - left]
 
@@ -53,13 +49,14 @@ class Chain(Adapter):
         """The margin around a window that this stage gets."""
         return stage.reach(position)
 
-    def _drawn(self, seed: int) -> dict[int, Stage]:
-        """The stages that this seed applies, each at one level, by their index."""
-        return {
+    def _drawn(self, frame: np.ndarray, seed: int) -> list[tuple[Stage, int]]:
+        """The stages that this seed applies, each at one level, and their own seeds."""
+        drawn = {
             index: stage.at(seed_for(seed, index, "level") / 2**64) if stage.varies else stage
             for index, stage in enumerate(self.stages)
             if stage.p == 1 or seed_for(seed, index, "p") / 2**64 < stage.p
         }
+        return [(stage.for_frame(frame), seed_for(seed, index)) for index, stage in drawn.items()]
 
     def describe(self) -> str:
         return ", ".join(stage.describe() for stage in self.stages) or "no change"

@@ -31,9 +31,11 @@ class Crops:
     pixels: list[np.ndarray]
     """RGB, all of one size."""
     positions: list[CropPosition]
+    frame: np.ndarray
+    """A thumbnail of all the image."""
 
     def __getitem__(self, part: slice) -> "Crops":
-        return Crops(self.pixels[part], self.positions[part])
+        return Crops(self.pixels[part], self.positions[part], self.frame)
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,9 @@ def sample_image(
     size = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
     shown = np.ones(size, bool) if valid is None else _shrunk(valid, size)
     shown |= not shown.any()
-    thumbnail = cv2.resize(image, size, interpolation=cv2.INTER_AREA) * shown[..., None]
-    return ImageSample(_cut(image, random, RANDOM_PIXELS), _cut(image, telling, PATCH_PIXELS), thumbnail, shown)
+    frame = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    crops, patches = _cut(image, random, RANDOM_PIXELS, frame), _cut(image, telling, PATCH_PIXELS, frame)
+    return ImageSample(crops, patches, frame * shown[..., None], shown)
 
 
 def _valid_cells(image: np.ndarray, valid: np.ndarray | None, limits: Sequence[int]) -> list[Cell]:
@@ -128,10 +131,10 @@ def _most_telling(image: np.ndarray, cells: list[Cell], rng: np.random.Generator
     return [cells[index] for index in dict.fromkeys(index for turn in turns for index in turn)]
 
 
-def _cut(image: np.ndarray, cells: list[Cell], pixels: int) -> Crops:
+def _cut(image: np.ndarray, cells: list[Cell], pixels: int, frame: np.ndarray) -> Crops:
     cells = cells[: round(pixels / (image[cells[0]].size // 3))]
     positions = [CropPosition(rows.start, columns.start, *image.shape[:2]) for rows, columns in cells]
-    return Crops([image[cell].copy() for cell in cells], positions)
+    return Crops([image[cell].copy() for cell in cells], positions, frame)
 
 
 def _shrunk(valid: np.ndarray, size: Sequence[int]) -> np.ndarray:

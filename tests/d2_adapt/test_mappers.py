@@ -11,7 +11,7 @@ from detectron2.utils.env import seed_all_rng
 
 from d2_adapt import MAPPER_REGISTRY, AdaptAugmentation, AdaptTestMapper, AdaptTrainMapper, build_mapper, prepare
 from pixel_adapt import load
-from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters import chain
 
 
 def pixels(sample):
@@ -120,8 +120,8 @@ def test_a_crop_has_fewer_pixels_adapted_and_the_same_result(tmp_path, scene, sa
     record, common = {"file_name": str(save(tmp_path / "a.png", scene))}, {"is_train": True, "image_format": "BGR"}
     ours = AdaptTrainMapper(adapter="camera:F", augmentations=steps, **common)
     whole = DatasetMapper(augmentations=[AdaptAugmentation("camera:F", "BGR"), *steps], **common)
-    sizes, apply_at = [], Chain.apply_at
-    monkeypatch.setattr(Chain, "apply_at", lambda *given: sizes.append(given[1].size) or apply_at(*given))
+    sizes, apply_stages = [], chain.apply_stages
+    monkeypatch.setattr(chain, "apply_stages", lambda *given: sizes.append(given[0].size) or apply_stages(*given))
     for seed in range(10):
         results = []
         for mapper in (ours, whole):

@@ -11,7 +11,7 @@ from mmseg.registry import DATASETS
 from mmseg_adapt import PixelAdapt
 from mmseg_adapt.pipelines import with_adapter, with_training_adapter
 from pixel_adapt import load
-from pixel_adapt.adapters.chain import Chain
+from pixel_adapt.adapters import chain
 
 USERS_CONFIG = """
 custom_imports = dict(imports=["mmseg_adapt"])
@@ -93,8 +93,8 @@ def test_a_crop_has_fewer_pixels_adapted_and_the_same_result(tmp_path, scene, sa
     crop = {"type": "RandomCrop", "crop_size": (40, 60), "cat_max_ratio": 0.75}
     steps = [{"type": "LoadImageFromFile"}, {"type": "LoadAnnotations"}, *resize, crop]
     ours, whole = Compose(with_training_adapter(steps, "camera:F")), Compose(with_adapter(steps, "camera:F"))
-    sizes, apply_at = [], Chain.apply_at
-    monkeypatch.setattr(Chain, "apply_at", lambda *given: sizes.append(given[1].size) or apply_at(*given))
+    sizes, apply_stages = [], chain.apply_stages
+    monkeypatch.setattr(chain, "apply_stages", lambda *given: sizes.append(given[0].size) or apply_stages(*given))
     for seed in range(10):
         results = []
         for pipeline in (ours, whole):

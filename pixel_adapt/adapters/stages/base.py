@@ -71,6 +71,11 @@ class Stage(ABC):
     """Whether it shows in a thumbnail. If not, it shows in the texture of full-size crops."""
     terms: ClassVar[tuple[Term, ...]] = ()
     """What the camera fit searches for."""
+    statistics: ClassVar[tuple[str, ...]] = ()
+    """Costly statistics that the fit measures only once it has found this stage."""
+    replaces: ClassVar[str] = ""
+    """The stage of which it is another model. The fit finds that one first, and then tries this one in its place.
+    The starts of its level are factors on that one's."""
     cost: ClassVar[float] = 3
     """Rough milliseconds for a megapixel. The fit uses fewer pixels for a slow stage."""
 
@@ -93,6 +98,10 @@ class Stage(ABC):
             return self
         level = float(np.interp(share, np.linspace(0, 1, len(self.level)), self.level))
         return replace(self, level=round(level) if self.whole_levels else level)
+
+    def for_frame(self: AnyStage, frame: np.ndarray) -> AnyStage:
+        """For one level: the stage after it has metered the whole frame, as that enters the chain."""
+        return self
 
     @property
     def is_deterministic(self) -> bool:

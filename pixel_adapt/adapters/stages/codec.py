@@ -43,8 +43,6 @@ class Codec(Stage):
     recompression: ClassVar[Recompression | None] = None
     is_detectable: ClassVar[bool] = True
     """If not, decoded pixels do not prove it, and the fit tries it whenever it finds no other codec."""
-    statistics: ClassVar[tuple[str, ...]] = ()
-    """Statistics that the fit needs for this codec alone."""
 
     @classmethod
     def probes(cls) -> list[Probe]:

@@ -13,4 +13,6 @@ class H264(VideoCodec):
 
     def encoder_options(self) -> dict[str, str]:
         # By default a key frame is coded about 3 QP finer than asked.
-        return {"preset": "veryfast", "tune": "zerolatency", "qp": str(self.level), "x264-params": "ipratio=1"}
+        # With a qcomp of 1, the CRF is the frame's QP. Unlike a fixed QP, it codes flat areas more finely.
+        settings = "ipratio=1:qcomp=1:chroma-qp-offset=-2"
+        return {"preset": "veryfast", "tune": "zerolatency", "crf": str(self.level), "x264-params": settings}

@@ -28,6 +28,7 @@ class Motion(Stage):
     is_random = True
     cost = 6
     follows_scene = True
+    statistics = ("cepstrum",)
     terms = (
         Term(
             (

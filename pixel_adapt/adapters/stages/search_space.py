@@ -31,7 +31,9 @@ class Term:
     is_common: bool = False
     """Most cameras have it, and it can be so strong that other terms cannot be seen until it is about right."""
     level_factors: tuple[float, ...] = ()
-    """For a refinement that changes what the level means: the factor on the level at each start."""
+    """For a term that changes what a level means: the factor on that level at each start."""
+    level_of: str = ""
+    """The stage with that level, if it is another one."""
 
 
 def spread(start: float, high: float) -> Parameter:

@@ -25,9 +25,11 @@ class Sharpen(Stage):
     terms = (
         Term(
             (
-                Parameter("level", 0.08, 5, (0.5, 1), 0.35, prior=(0.7, 0.8)),
-                Parameter("radius", 0.6, 5, (1.1, 2), 0.25, prior=(1.3, 0.5)),
-            )
+                Parameter("level", 0.08, 5, (0.5, 1, 1.2), 0.35, prior=(0.7, 0.8)),
+                Parameter("radius", 0.6, 2.2, (1.1, 2, 1.7), 0.25, prior=(1.3, 0.5)),
+            ),
+            level_factors=(1, 1, 1.7),  # a soft lens with sharpening passes for a sharper lens
+            level_of="blur",
         ),
     )
 

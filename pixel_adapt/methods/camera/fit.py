@@ -118,9 +118,14 @@ def _find_camera(source: Samples, target: Samples, seed: int, kinds: Kinds, on_t
     codec = detect_codec(target, source)
     candidates = [one for one in searched if not one.kind.is_tone] + _codec_candidates(codec, source, kinds)
     ours, theirs = (_affordable(side, codec) for side in (source[:TEXTURE_IMAGES], target))
-    simulation = TextureSimulation(ours, theirs, on_trial, seed, codec.kind.statistics if codec else ())
-    texture = Search(simulation, Space(candidates, tone.space.stages(tone_point)), other_kind)
+    extras = {*codec.kind.statistics} if codec else set()
+    space = Space(candidates, tone.space.stages(tone_point))
+    texture = Search(TextureSimulation(ours, theirs, on_trial, seed, extras), space, other_kind)
     point = select(texture)
+    if further := {name for stage in space.stages(point) for name in stage.statistics} - extras:
+        texture = Search(TextureSimulation(ours, theirs, on_trial, seed, extras | further), space, other_kind)
+        texture.imagine_scenes(point)
+        point = texture.refine(point, steps=4)
 
     if tone_point:
         # Clipped noise changes the tone too, so that is fitted again behind the texture, and the texture behind it.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from pixel_adapt.methods.camera.statistics.measures import Group, Measures
 
@@ -11,7 +12,9 @@ RIDGE = 0.02  # share of each variance that is added to the diagonal
 PRIOR_SCENES = 8  # times the model error's variance counts as one scene, so that a set of one or two is not exact
 ROBUSTNESS = 0.3  # a scene at the median distance weighs ROBUSTNESS / (ROBUSTNESS + 1) of a central one
 REWEIGHTINGS = 6
-TAIL = 8  # degrees of freedom of each group's Student's t loss
+# Multiples of a group's model error that it may turn out to have, and what each costs in χ²
+MODEL_ERRORS = np.array([0, 0.5, 1, 2, 4, 8, 16])
+SURPRISES = 2 * (MODEL_ERRORS > 0)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class _GroupMetric:
     counts: tuple[int, int]
     offsets: np.ndarray
     """Whitened differences between kinds of scenes, which no number of images averages out."""
+    precisions: np.ndarray
+    """Residuals×MODEL_ERRORS: the factor on each squared residual, if the model errs by that much more."""
 
     @classmethod
     def between(cls, simulated: Group, target: Group, imagined: np.ndarray, systematic: float) -> "_GroupMetric":
@@ -51,13 +56,15 @@ class _GroupMetric:
         further = np.broadcast_to(simulated.variance + target.variance, seen.shape)[seen]
         offsets = systematic**0.5 * imagined if len(imagined) else np.zeros((1, seen.sum()))
         of_kinds = offsets.T @ offsets / len(offsets)
-        whitening = np.linalg.inv(np.linalg.cholesky(of_means * covariance + of_kinds + np.diag(further)))
+        variances, axes = np.linalg.eigh(of_means * covariance + of_kinds + np.diag(further))
+        whitening = (axes / np.sqrt(variances)).T
+        precisions = 1 / (1 + np.square(MODEL_ERRORS * target.model_error) / variances[:, None])
         left_out = (rows / (1 - shares * distances).clip(0.3)[:, None]) @ whitening.T
         counts = len(sides[0]), len(sides[1])
         # A set of one scene has no deviation to offer.
         has_deviation = np.repeat([counts[0] > 1, counts[1] > 1, True], [*counts, len(imagined)]) | (len(rows) == 2)
         scenes = left_out[has_deviation], shares[has_deviation]
-        return cls(seen, weights[0], means[1], whitening, *scenes, counts, offsets @ whitening.T)
+        return cls(seen, weights[0], means[1], whitening, *scenes, counts, offsets @ whitening.T, precisions)
 
     def resampled(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Differences between the weighted means of two sets that are both drawn from all scenes."""
@@ -76,7 +83,9 @@ class MahalanobisMetric:
     """Residuals are about standard normal when the simulation is right.
 
     Each group's loss is that of Student's t. A group that no chain can match, as when the scenes differ in kind,
-    therefore counts as if its errors were as large as they turn out to be.
+    therefore counts as if its errors were as large as they turn out to be. The loss is also summed over sizes of an
+    error that is equal in all the group's statistics. Without that, a camera that the stages only approximate would be
+    fitted by the fine details in which scenes agree, at the cost of its overall strength.
     """
 
     def __init__(
@@ -90,9 +99,14 @@ class MahalanobisMetric:
             name: _GroupMetric.between(simulated[name], group, imagined.get(name, group.rows[:0]), systematic)
             for name, group in target.items()
         }
-        self._sizes = np.array([group.seen.sum() for group in self._groups.values()])
-        self._members = np.eye(len(self._sizes)).repeat(self._sizes, axis=0)
-        self.size = len(self._members)
+        sizes = np.array([group.seen.sum() for group in self._groups.values()])
+        self._members = np.eye(len(sizes)).repeat(sizes, axis=0)
+        self._tails = np.array([[group.tail] for group in target.values()])
+        self.size, self._degrees = len(self._members), self._tails + sizes[:, None]
+        precisions = np.vstack([group.precisions for group in self._groups.values()])
+        self._precisions = self._members[:, :, None] * precisions[:, None]
+        costs = SURPRISES - self._members.T @ np.log(precisions)
+        self._costs = costs + 2 * np.log(np.exp(-costs / 2).sum(axis=1, keepdims=True))
 
     def residuals(self, simulated: Measures) -> np.ndarray:
         parts = (
@@ -107,11 +121,20 @@ class MahalanobisMetric:
 
     def loss(self, residuals: np.ndarray) -> np.ndarray:
         """Over the last axis. Differences are in units of χ²."""
-        return np.log1p(np.square(residuals) @ self._members / TAIL) @ (TAIL + self._sizes)
+        losses = self._losses(residuals)[1]
+        least = losses.min(axis=-1)
+        return (least - 2 * np.log(np.exp((least[..., None] - losses) / 2).sum(axis=-1))).sum(axis=-1)
 
     def weights(self, residuals: np.ndarray) -> np.ndarray:
         """Factors on the residuals under which least squares has the loss's slope."""
-        return self._members @ ((TAIL + self._sizes) / (TAIL + np.square(residuals) @ self._members)) ** 0.5
+        squares, losses = self._losses(residuals)
+        slopes = softmax(-losses / 2, axis=-1) * self._degrees / (self._tails + squares)
+        return np.tensordot(self._precisions, slopes, 2) ** 0.5
+
+    def _losses(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each group and size of its model error: the sum of squares, and the loss."""
+        squares = np.tensordot(np.square(residuals), self._precisions, 1)
+        return squares, self._degrees * np.log1p(squares / self._tails) + self._costs
 
     def resampled_scenes(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Draws×residuals that two sets of scenes from one camera would give."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -121,14 +122,14 @@ class TextureSimulation(Simulation):
 
 
 def on_thumbnail(stages: Stages, thumbnail: np.ndarray, index: int) -> np.ndarray:
-    for stage in stages:
-        thumbnail = _drawn(stage, index).on_thumbnail(thumbnail)
+    for stage in [_drawn(stage, index).for_frame(thumbnail) for stage in stages]:
+        thumbnail = stage.on_thumbnail(thumbnail)
     return thumbnail
 
 
 def on_crops(stages: Stages, crops: Crops, index: int, seed: int) -> Crops:
     """A stage's draws depend on the image's index, and not on which other stages there are."""
-    seeded = [(_drawn(stage, index), _seed(seed, index, stage.name)) for stage in stages]
+    seeded = [(_drawn(stage, index).for_frame(crops.frame), _seed(seed, index, stage.name)) for stage in stages]
     # Some codecs spread their error over a whole frame, so they get all its crops at once.
     is_last = bool(stages) and isinstance(stages[-1], Codec) and not isinstance(stages[0], Scale)
     codec = seeded.pop()[0] if is_last else None
@@ -136,7 +137,7 @@ def on_crops(stages: Stages, crops: Crops, index: int, seed: int) -> Crops:
     if codec:
         stack = np.vstack(pixels)
         pixels = np.split(codec(stack, 0, CropPosition.whole(stack)), len(pixels))
-    return Crops(pixels, crops.positions)
+    return replace(crops, pixels=pixels)
 
 
 @lru_cache(4096)

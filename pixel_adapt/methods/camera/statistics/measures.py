@@ -18,6 +18,8 @@ class Group:
     """Whether odd scenes, such as a defocused one, weigh little."""
     variance: np.ndarray | float = 0
     """Of the mean, beyond what the rows show."""
+    tail: float = 8
+    """Degrees of freedom of its Student's t loss. With few, a large misfit is put down to the model."""
 
 
 Measures = dict[str, Group]

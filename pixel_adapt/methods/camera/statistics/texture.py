@@ -1,14 +1,15 @@
 """Blur, noise and coding, from the tiles of full-size patches. Most are logarithms of power."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from pixel_adapt.adapters.jpeg_transforms import RGB_TO_YCC
+from pixel_adapt.methods.camera.statistics.cepstrum import motion_path
 from pixel_adapt.methods.camera.statistics.measures import Group, Measures, by_scene, spread_of
-from pixel_adapt.methods.camera.statistics.tile_kernels import BLOCKS, DIRECTIONS, FRINGES, tile_structure
+from pixel_adapt.methods.camera.statistics.tile_kernels import BLOCKS, DIRECTIONS, FRINGES, edge_profile, tile_structure
 from pixel_adapt.methods.camera.statistics.wavelets import log_loss
 from pixel_adapt.metrics.image_samples import Crops
 from pixel_adapt.metrics.texture import CHROMA_BANDS, TILE, band_powers, log_power, tile_planes
@@ -20,6 +21,9 @@ BRIGHTNESS_EDGES = (2, 20, 50, 100, 160, 205, 248)
 RINGS = (0, 0.4, 0.65, 1)
 MIN_POOLED_TILES = 12
 EXTREME_SHARE = 0.1  # of an image's tiles count as its most detailed, and as its flattest
+SCENERY_DIRECTION = (
+    0.4  # σ by which whole sets differ in the direction of their detail. The cepstrum does not see that.
+)
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,12 @@ class ImageTexture:
         rows = {
             "spectra": np.concatenate(spectra),
             "direction": np.append(skews, np.hypot(skews[0::2], skews[1::2])),
+            "edges": edge_profile(planes[0]),
             "blocks": steps[:2] - steps[2],
             "fringes": np.array(fringes) / (weight + 1),
         }
+        if "cepstrum" in extras:
+            rows["path"] = motion_path(patches.pixels)
         pairs = luma[:, 3:9].reshape(-1, 3, 2).mean(axis=2)
         columns = [brightness, np.hypot(*offsets.T), luma[:, 2:].mean(axis=1) + chroma[:, 1:].mean(axis=1) / 2, detail]
         floors = luma[:, 3:9].reshape(-1, 2, 3).mean(axis=2)
@@ -87,15 +94,21 @@ def texture_measures(images: Sequence[ImageTexture], scenes: Sequence[int]) -> M
     lens = np.hstack([np.vstack([ring[:-1] - center[:-1], ring[-1] + center[-1]]) for ring in outer])
     spectra = own["spectra"]
     sharpness_and_noise = [spectra[:, 3:6].mean(axis=1) - spectra[:, :2].mean(axis=1), spectra[:, 14:19].mean(axis=1)]
-    return {
+    measures = {
         "spectra": Group(spectra, 0.05, is_robust=True),
         "direction": Group(own["direction"], 0.1, is_robust=True),
+        "edges": Group(own["edges"], 0.015, is_robust=True),
         "blocks": Group(own["blocks"], 0.03, is_robust=True),
         "fringes": Group(own["fringes"], 0.03, is_robust=True),
         "noise by brightness": Group(noise[:-1], 0.2, variance=noise[-1]),
         "blur by radius": Group(lens[:-1], 0.2, variance=lens[-1]),
         "spread": spread_of(np.column_stack([*sharpness_and_noise, own["direction"][:, 2]]), 0.1),
     }
+    if "path" in own:
+        path = np.hstack([own["path"], spread_of(own["path"][:, :1], 0).rows])
+        measures["path"] = Group(path, 0.002, tail=1000)
+        measures["direction"] = replace(measures["direction"], variance=SCENERY_DIRECTION**2)
+    return measures
 
 
 def _within(values: np.ndarray, edges: tuple[float, float]) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""What the spectrum of a tile does not show: the direction of its detail, its block edges, and colour fringes."""
+"""What the spectrum of a tile does not show: the direction of its detail, its edges and blocks, and colour fringes."""
 
 import numpy as np
 
 from pixel_adapt.metrics.texture import TILE
 from pixel_adapt.runtime.jit import kernel
 
-HALF = TILE // 2
+HALF, EDGE_REACH = TILE // 2, 6
 DIRECTIONS, BLOCKS, FRINGES = np.s_[:12], np.s_[12:15], np.s_[15:]
 
 
@@ -63,3 +63,33 @@ def _fringes(small: np.ndarray, down: float, across: float, sums: np.ndarray) ->
                 second += bend * (small[2, y + dy, x + dx] - small[2, y - dy, x - dx])
                 weight += bend * bend
     sums[0], sums[1], sums[2] = first, second, weight
+
+
+@kernel
+def edge_profile(tiles: np.ndarray) -> np.ndarray:
+    """The slope at each distance from strong edges, over that at the edges. It shows their width, and halos."""
+    sums, turned = np.zeros((EDGE_REACH + 1, TILE), np.float32), np.empty((TILE, TILE), np.float32)
+    slopes, weights = np.zeros((TILE, TILE), np.float32), np.empty(TILE, np.float32)
+    for tile in range(len(tiles)):
+        for y in range(TILE):
+            for x in range(TILE):
+                turned[y, x] = tiles[tile, x, y]
+        _edges(tiles[tile], slopes, weights, sums)
+        _edges(turned, slopes, weights, sums)
+    totals = sums.sum(axis=1)
+    return totals[1:] / (totals[0] + np.float32(1))
+
+
+@kernel
+def _edges(luma: np.ndarray, slopes: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for y in range(TILE - 1):
+        above, below, slope = luma[y], luma[y + 1], slopes[y]
+        for x in range(TILE - 2):
+            slope[x] = below[x] + below[x + 1] + below[x + 2] - above[x] - above[x + 1] - above[x + 2]
+    for y in range(EDGE_REACH, TILE - 1 - EDGE_REACH):
+        for x in range(TILE):
+            weights[x] = slopes[y, x] * slopes[y, x] * slopes[y, x]
+        for lag in range(EDGE_REACH + 1):
+            above, below, total = slopes[y - lag], slopes[y + lag], sums[lag]
+            for x in range(TILE):
+                total[x] += weights[x] * (above[x] + below[x])

@@ -11,6 +11,7 @@ from pixel_adapt.adapters.stages.registry import STAGES
 from pixel_adapt.adapters.stages.scale import resized
 from pixel_adapt.adapters.stages.search_space import Parameter, Term
 from pixel_adapt.methods.camera.effort import with_least_effort
+from pixel_adapt.methods.camera.statistics.cepstrum import motion_path
 from pixel_adapt.metrics.fidelity import fidelity
 from pixel_adapt.metrics.image_samples import sample_images
 from pixel_adapt.synthetic.streets.render import render_street
@@ -64,6 +65,24 @@ def test_a_real_sensors_noise(scenes):
     assert (noise.grain, noise.chroma_grain) == pytest.approx((0.8, 1.6), rel=0.25)
     assert noise.bright > 1.2 * noise.dark
     assert score(adapter, spec, scenes[32:]) > 0.93
+
+
+def test_a_raw_sensors_noise_gets_its_own_model(scenes):
+    adapter = fit(scenes[:8], through("sensor:14", scenes[8:16]))
+    assert levels(adapter) == pytest.approx({"sensor": 14}, rel=0.2)
+
+
+def test_a_soft_lens_behind_sharpening_is_not_taken_for_a_sharp_one(scenes):
+    spec = "blur:1.3+sharpen:1.5,radius=1.8+jpeg:50"
+    assert levels(fit(scenes[:16], through(spec, scenes[16:32]))) == pytest.approx(levels(load(spec)), rel=0.35)
+
+
+@pytest.mark.parametrize(("length", "angle"), [(9, 20), (12, 60), (20, -30)])
+def test_the_cepstrum_shows_the_path_of_motion_blur(scenes, length, angle):
+    blurred = through(f"motion:{length},angle={angle}+noise:2+jpeg:80", scenes[:9])
+    log_length, cosine, sine = np.median([motion_path([image]) for image in blurred], axis=0)
+    assert np.exp(log_length) == pytest.approx(length, rel=0.15)
+    assert -np.degrees(np.arctan2(sine, cosine)) / 2 == pytest.approx(angle, abs=8)
 
 
 def test_a_lens_and_a_white_balance(scenes):
