@@ -1,5 +1,8 @@
 """A trained network with its way from an image to a batch, and bounded samples of its input."""
 
+import ctypes
+import platform
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,14 +53,23 @@ class Network:
         Crops of one image are neighbours. Only a few frames are held at a time.
         """
 
+        one_at_a_time = threading.Lock()
+
+        def cut(image: np.ndarray, number: int, seed: int) -> list[Tensor]:
+            """A transformed frame is several times as large as its pixels, so only one exists at a time."""
+            with one_at_a_time:
+                whole, rng = self._input(image), np.random.default_rng(seed)
+                corners = rng.integers(np.maximum(np.array(whole.shape[1:]) - side, 0) + 1, size=(number, 2))
+                crops = [whole[:, top : top + side, left : left + side].clone() for top, left in corners]
+                del whole
+                _return_free_memory()
+                return crops
+
         def keep(sample: SampledImage) -> list[Tensor]:
-            image, rng, plain = sample.image, sample.rng, self._input(sample.image)
-            at_once, kept = -(-image.size // 3 // DECODED_PIXELS_PER_IMAGE), []
-            for _ in range(-(-count // len(images) // at_once)):
-                views = [plain, self._input(adapter(image, int(rng.integers(2**63))))] if adapter else [plain]
-                for _ in range(at_once):
-                    top, left = (rng.integers(max(size - side, 0) + 1) for size in plain.shape[1:])
-                    kept.append(torch.stack([view[:, top : top + side, left : left + side] for view in views]))
+            image, at_once, kept = sample.image, -(-sample.image.size // 3 // DECODED_PIXELS_PER_IMAGE), list[Tensor]()
+            for drawn in sample.rng.integers(2**63, size=-(-count // len(images) // at_once)).tolist():
+                views = [image, adapter(image, drawn)] if adapter else [image]
+                kept += map(torch.stack, zip(*(cut(view, at_once, drawn + 1) for view in views), strict=True))
             return kept
 
         crops = [crop for kept in read_sample(images, role, seed, keep, count) for crop in kept]
@@ -86,3 +98,9 @@ class Network:
             found = f"the shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else type(tensor).__name__
             raise InputError(f"`transform` must give a tensor of the shape C×H×W, not {found}.")
         return tensor.detach().cpu()
+
+
+def _return_free_memory() -> None:
+    """glibc often cannot fit a tensor into the hole that the last one of its size left, so holes would pile up."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
