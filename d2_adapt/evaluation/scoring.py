@@ -1,6 +1,8 @@
 """Run a model over a plan's test sets."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import torch
 from detectron2.config import CfgNode
@@ -15,23 +17,24 @@ from d2_adapt.evaluation.coco import CocoBoxEvaluator, CocoKeypointEvaluator, Co
 from d2_adapt.evaluation.evaluator import MaskEvaluator
 from d2_adapt.evaluation.proposals import ProposalEvaluator
 from d2_adapt.evaluation.stuff import PanopticEvaluator, SemanticEvaluator
+from d2_adapt.loader import Batch
 from d2_adapt.mappers import build_mapper
 from d2_adapt.tasks import BOXES, KEYPOINTS, MASKS, PANOPTIC, PROPOSALS, SEMANTIC, task_of
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.runtime import console
 
+BATCH_PIXELS = 500_000
 TTA = "_TTA"  # after a task's name, for the scores under TEST.AUG
 # Of the figures that stand beside a headline
 NAMES = {BOXES: "box AP", MASKS: "mask AP", SEMANTIC: "mIoU"}
 NAMES |= {task + TTA: f"{name} with TTA" for task, name in NAMES.items()}
 
 
-def score_model(
-    cfg: CfgNode, model: torch.nn.Module, tests: Mapping[str, TestSet[Dataset]], title: str
-) -> dict[str, Scores]:
+def score_model(cfg: CfgNode, model: Any, tests: Mapping[str, TestSet[Dataset]], title: str) -> dict[str, Scores]:
     """Scores by role. Every rank must call it; only the main one gets figures."""
-    scores = {}
+    # Other meta-architectures may take only one image at a time, as Panoptic-DeepLab does.
+    scores, is_stock = {}, type(model).__module__.startswith("detectron2.modeling.")
     for role, test in tests.items():
         name = test.dataset.register()
         mapper = build_mapper(with_values(cfg, {"ADAPT.TARGET.DISTORTION": test.distortion}), is_train=False)
@@ -42,7 +45,8 @@ def score_model(
         tasks = [task_of(cfg), *(_further_tasks(cfg) if role in ("clean", "target") else ())]
         evaluators = {task: _evaluator(cfg, task, test.dataset, name) for task in tasks}
         with inference_context(model), torch.no_grad():
-            for inputs in console.track(loader, f"Scoring {title} on {role} images", len(loader)):
+            singles = console.track(loader, f"Scoring {title} on {role} images", len(loader))
+            for inputs in in_batches(singles, model.backbone.size_divisibility or 1) if is_stock else singles:
                 outputs = model(inputs)
                 augmented = GeneralizedRCNNWithTTA(cfg, model)(inputs) if tasks[-1].endswith(TTA) else []
                 for task, evaluator in evaluators.items():
@@ -51,6 +55,17 @@ def score_model(
         headline = figures.pop(tasks[0], {})
         scores[role] = headline | {NAMES[task]: own[own["main"]] for task, own in figures.items()}
     return scores
+
+
+def in_batches(singles: Iterable[Batch], stride: int) -> Iterator[Batch]:
+    """Small images run faster together. Those of a batch are padded to one size anyway, so no result changes."""
+    waiting: dict[tuple[int, ...], Batch] = {}
+    for (sample,) in singles:
+        size = tuple(math.ceil(side / stride) * stride for side in sample["image"].shape[1:])
+        waiting.setdefault(size, []).append(sample)
+        if (len(waiting[size]) + 1) * math.prod(size) > BATCH_PIXELS:
+            yield waiting.pop(size)
+    yield from waiting.values()
 
 
 def say_unexpected_results(cfg: CfgNode, scores: Scores) -> None:

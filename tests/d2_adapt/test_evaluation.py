@@ -12,6 +12,7 @@ from pycocotools import mask as mask_util
 
 from d2_adapt import CityscapesMaskEvaluator, CocoMaskEvaluator
 from d2_adapt.datasets.cityscapes import load_cityscapes
+from d2_adapt.evaluation.scoring import in_batches
 from pixel_adapt.metrics.bootstrap import image_weights
 from pixel_adapt.synthetic.streets.render import render_street
 
@@ -112,3 +113,10 @@ def test_a_resampled_score_is_the_metrics_own_on_the_redrawn_images(streets, eva
         scorer.records = {record["image_id"]: record for record in records}
         expected = evaluate(scorer, records, [outputs[index] for index in drawn])["AP"]
         assert resampled[draw] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_batch_holds_small_images_that_are_padded_alike():
+    sizes = [(250, 300), (256, 321), (800, 1333), (225, 320), *[(256, 256)] * 8]
+    singles = [[{"image": torch.empty(3, *size), "image_id": number}] for number, size in enumerate(sizes)]
+    batches = [[sample["image_id"] for sample in batch] for batch in in_batches(singles, 32)]
+    assert sorted(batches) == [[0, 3], [1], [2], [4, 5, 6, 7, 8, 9, 10], [11]]
