@@ -10,18 +10,27 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
+from torch.optim.swa_utils import update_bn
 
+from mmseg_adapt.config import load_config
+from mmseg_adapt.host import quiet_host
+from mmseg_adapt.models import load_model, score_model
+from mmseg_adapt.network import as_network
+from mmseg_adapt.plan import make_plan
 from pixel_adapt.experiments.runs.folder import FINAL_WEIGHTS, copy_training
 from pixel_adapt.experiments.runs.record import RunRecord, read_record
 from pixel_adapt.io.atomic import atomic_path, write_text
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.pretrained import timm_weights
 from pixel_adapt.io.torch_files import save_torch
+from pixel_adapt.methods.fitting import as_images
 
 CAMVID = ["sky", "building", "pole", "road", "pavement", "tree", "sign", "fence", "car", "pedestrian", "cyclist"]
 RETINA_WIDTH = 565
@@ -30,6 +39,7 @@ SHIFTS = {"dusk": ("day", CAMVID), "chase": RETINA, "stare": RETINA, "vit": ("da
 ROWS: dict[str, dict[str, object]] = {
     "baseline": {"scenario": "baseline"},
     "longer": {"adapter": "identity"},  # as much training as the rows below it get
+    "batch-norm": {},  # the baseline, with its norms' statistics estimated again on the target
     "calibrated": {"recipe": "calibrate"},
     "blind": {"adapter": "blind"},
     "adapted": {},
@@ -139,6 +149,18 @@ def network(root: Path, shift: str) -> dict[str, object]:
     }
 
 
+def with_target_norms(root: Path, shift: str, seed: int) -> RunRecord:
+    """The usual way to adapt with no labels and no gradient. It sees the frames that a fit sees."""
+    record, baseline = run(root, shift, "baseline", seed), root / shift / f"baseline_{seed}"
+    with quiet_host():
+        cfg = load_config(str(baseline / "config.py"))
+        model, images = load_model(cfg, baseline / FINAL_WEIGHTS), as_images(root / "data" / shift / "images", "target")
+        frames = torch.stack(list(map(as_network(cfg, model).transform, images)))
+        order = torch.randperm(len(frames), generator=torch.Generator().manual_seed(seed))
+        update_bn(frames[order].tensor_split(-(-len(frames) // 16)), model)
+        return replace(record, metrics=score_model(cfg, model.eval(), make_plan(cfg).tests, "the model"))
+
+
 def run(root: Path, shift: str, row: str, seed: int) -> RunRecord:
     (source, classes), folder = SHIFTS[shift], root / f"{shift}/{row}_{seed}"
 
@@ -147,6 +169,8 @@ def run(root: Path, shift: str, row: str, seed: int) -> RunRecord:
 
     if (folder / "run.json").exists():
         return read_record(folder)
+    if row == "batch-norm":
+        return with_target_norms(root, shift, seed)
     sets = {"train": dataset(source), "test": dataset(f"{source}_test")}
     if shift == "vit":
         adapt = {"source": sets | {"spare": dataset("day_spare")}, "target": {"distortion": "camera:F"}}
@@ -181,6 +205,8 @@ def main() -> None:
                 write_set(folder / name, files)
     lines = ["| Target | Row | Seed | mIoU | Vessel IoU | Forecast of mIoU | Clean mIoU |", "|---" * 7 + "|"]
     for shift, seed, row in product(args.shifts, args.seeds, args.rows):
+        if (shift, row) == ("vit", "batch-norm"):  # its backbone has none
+            continue
         record = run(root, shift, row, seed)
         scores, clean = record.metrics["target"], record.metrics["clean"]["mIoU"]
         values = (
