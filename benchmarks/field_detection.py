@@ -138,11 +138,16 @@ def run_all(args: argparse.Namespace, root: Path) -> None:
                 future.result()
 
 
-def read_rows(root: Path, folds: Iterable[str], cameras: Iterable[str]) -> dict[str, dict[Cell, RunRecord]]:
-    """The cells that have an oracle, for the rows that have them all."""
-    cells = [cell for cell in product(folds, cameras) if root.joinpath("oracle", *cell, "run.json").exists()]
-    rows = [row for row in ROWS if cells and all(root.joinpath(row, *cell, "run.json").exists() for cell in cells)]
-    return {row: {cell: read_record(root.joinpath(row, *cell)) for cell in cells} for row in rows}
+def read_rows(
+    root: Path, rows: list[str], folds: Iterable[str], cameras: Iterable[str]
+) -> dict[str, dict[Cell, RunRecord]]:
+    """The cells that all rows with a finished run have."""
+    cells = list(product(folds, cameras))
+    done = {row: [cell for cell in cells if root.joinpath(row, *cell, "run.json").exists()] for row in rows}
+    cells = [cell for cell in cells if all(cell in own for own in done.values() if own)]
+    return {
+        row: {cell: read_record(root.joinpath(row, *cell)) for cell in cells} for row in rows if done[row] and cells
+    }
 
 
 def print_table(heads: list[str], lines: Iterable[list[str]]) -> None:
@@ -161,7 +166,7 @@ def with_interval(values: np.ndarray, form: str) -> str:
 
 def print_scores(records: dict[str, dict[Cell, RunRecord]]) -> None:
     """Means over the folds. All runs of a fold redraw the same test images, so the intervals are paired."""
-    scores = {"baseline": {cell: record.baseline_metrics for cell, record in records["oracle"].items()}}
+    scores = {"baseline": {cell: record.baseline_metrics for cell, record in next(iter(records.values())).items()}}
     scores |= {row: {cell: record.metrics for cell, record in own.items()} for row, own in records.items()}
     means, lines = {}, []
     for row, own in scores.items():
@@ -169,11 +174,11 @@ def print_scores(records: dict[str, dict[Cell, RunRecord]]) -> None:
         figures = [np.mean([one["target"]["AP"] for one in folds]) for folds in by_camera(own).values()]
         figures += [means[row][0], np.mean([one["clean"]["AP"] for one in own.values()])]
         lines.append([row, *(f"{figure:.1f}" for figure in figures)])
-    print_table([f"Mask AP, {len(scores['oracle'])} cells", *by_camera(scores["oracle"]), "Mean", "Clean"], lines)
-    controls, gap = (
-        [row for row in means if row not in ("baseline", *FORECAST_ROWS)],
-        means["oracle"] - means["baseline"],
-    )
+    print_table([f"Mask AP, {len(scores['baseline'])} cells", *by_camera(scores["baseline"]), "Mean", "Clean"], lines)
+    if "oracle" not in means:
+        return
+    controls = [row for row in means if row not in ("baseline", *FORECAST_ROWS)]
+    gap = means["oracle"] - means["baseline"]
     lines = [
         [row, with_interval((own - means["baseline"]) / gap, ".0%")]
         + ["" if control == row else with_interval(own - means[control], "+.1f") for control in controls]
@@ -209,14 +214,15 @@ def main() -> None:
     parser.add_argument("original", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--resnet50", action="store_true", help="in place of ResNet-18; give it an OUTPUT of its own")
-    parser.add_argument("--rows", nargs="*", default=ROWS, choices=ROWS, help="with none, only print the tables")
+    parser.add_argument("--rows", nargs="+", default=ROWS, choices=ROWS)
+    parser.add_argument("--tables-only", action="store_true", help="of the runs that have finished")
     parser.add_argument("--folds", nargs="+", default=FOLDS, choices=(*FOLDS, "tuning"))
     parser.add_argument("--cameras", nargs="+", default=NAMES, choices=NAMES)
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time; set OMP_NUM_THREADS to the cores of each")
     args = parser.parse_args()
-    if args.rows:
+    if not args.tables_only:
         run_all(args, args.output.absolute())
-    if records := read_rows(args.output, args.folds, args.cameras):
+    if records := read_rows(args.output, list(args.rows), args.folds, args.cameras):
         print_scores(records)
         print_forecasts(records)
 
