@@ -41,7 +41,8 @@ def predict(
         CoverPrediction(run_dir, run.record, source, output, run.region, options).run(run.load_model, run.classify)
         return
     if options.station:
-        raise InputError(f"--{next(iter(options.station)).replace('_', '-')} is for skies, and this model is not.")
+        option = next(iter(options.station)).replace("_", "-")
+        raise InputError(f"--{option} is for cloud cover, and this model does not segment clouds. Leave it out.")
 
     def segment(model: Any, sample: Sample, mask_path: Path, stamp: str) -> Callable[[], np.ndarray]:
         valid = True if run.region is None else region_for(run.region, sample.image, sample.name)

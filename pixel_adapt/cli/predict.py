@@ -59,10 +59,10 @@ def predict(
     station = {key: value for key, value in (given | {"frame_interval": frame_interval}).items() if value is not None}
     if (misplaced := [*station, *["target_mask"] * bool(target_mask)]) and host != "mmsegmentation":
         raise InputError(
-            f"--{misplaced[0].replace('_', '-')} serves cloud cover, and this is a Detectron2 run. Leave it out."
+            f"--{misplaced[0].replace('_', '-')} is for cloud cover, and this is a Detectron2 run. Leave it out."
         )
     if min_score is not None and host != "detectron2":
-        raise InputError("--min-score serves detections, and this is a segmentation run. Leave it out.")
+        raise InputError("--min-score is for detections, and this is a segmentation run. Leave it out.")
     options = {"match": match or [], "pictures": pictures, "station": station}
     options |= {} if min_score is None else {"min_score": min_score}
     _hand_over(host, "predict", [run_dir, source, output, target_mask], options, modules)
@@ -76,7 +76,7 @@ def pick(
     target_mask: TargetMask = None,
     modules: Modules = None,
 ) -> None:
-    """Pick the sky frames most worth labelling, with the model's labels to correct."""
+    """Pick the most representative sky frames, and write the model's labels for you to correct."""
     from pixel_adapt.metrics.cloud_cover import are_clouds
 
     if (record := read_record(run_dir)).host != "mmsegmentation" or not are_clouds(record.data["classes"]):

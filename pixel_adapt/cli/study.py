@@ -1,4 +1,4 @@
-"""The commands that run many trainings, and say what they won."""
+"""The commands that run many trainings, and compare their results."""
 
 import re
 from pathlib import Path

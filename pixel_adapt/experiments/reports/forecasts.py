@@ -26,7 +26,7 @@ def outlooks(runs: Sequence[StoredRun]) -> list[Outlook]:
     shown = [run for run in adapted if not _is_measured(run)] + (measured if len(measured) <= MAX_IN_WORDS else [])
 
     def outlook(run: StoredRun) -> Outlook:
-        title = "Forecast, not a measurement" if run.record.forecast else "The camera was not measured"
+        title = "Forecast, not a measurement" if run.record.forecast else "Accuracy on the camera is unknown"
         name = "" if len(runs) == 1 else f": {run.label or run.name}"
         return Outlook(run, title + name, forecast_sentences(run.record), _is_measured(run))
 

@@ -101,6 +101,8 @@ def _section(results: list[Result], is_split: bool) -> Section:
         )
     if any(result.record.data.get("fit_saw_test_images") for result in results):
         warnings.append("A fit saw the unlabelled images that are scored here.")
+    if "target" not in first.record.metrics:
+        warnings.append("These scores are on clean source images. They do not show the accuracy on the camera.")
     if first.record.data.get("sample"):
         warnings.append("These are generated sample images.")
     title = first.test["description"]
