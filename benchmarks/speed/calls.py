@@ -19,7 +19,7 @@ def run(material: Material) -> None:
     adapters, frames = material.adapters, [material.frame(size) for size in SIZES]
     warnings.simplefilter("ignore")  # that a generator is slow
     with one_thread():
-        table("The Python call: ms, and times as fast as the fastest peer", "", *SIZES, "MB added at 24 MP")
+        table("The Python call: ms, and times as fast as the fastest other library", "", *SIZES, "MB added at 24 MP")
         row("PNG decode", *(milliseconds(partial(read_image, material.frame_file(size))) for size in SIZES), "")
 
         def compare(work: str, by_size: list[dict[str, peers.Work]], *names: str) -> None:

@@ -107,7 +107,7 @@ class ColorPlusAdapter(ColorAdapter):
             *(["uneven light"] if self.jitter.illumination else []),
         ]
         count = len(statistics.anchors)
-        return (f"draws one of {count} target looks, typically " if count > 1 else "") + ", ".join(parts)
+        return (f"the colours of one of {count} target images, typically " if count > 1 else "") + ", ".join(parts)
 
     def parameters(self) -> dict[str, Any]:
         return asdict(self.jitter)
