@@ -76,7 +76,9 @@ def _check_pipelines(cfg: Config, trains: bool) -> None:
         if "PixelAdapt" in repr(cfg[key]):
             raise InputError(f"This tool adds PixelAdapt to {key} itself. Remove it there, and set {instead}.")
     if trains and "PhotoMetricDistortion" in map(step_name, cfg.train_pipeline) and cfg.adapt.scenario == "adapted":
-        console.say("train_pipeline has PhotoMetricDistortion, whose random jitter can hide the effect of a colour adapter.")
+        console.say(
+            "train_pipeline has PhotoMetricDistortion, whose random jitter can hide the effect of a colour adapter."
+        )
 
 
 def _check_scoring(cfg: Config) -> None:

@@ -44,7 +44,10 @@ class Comparison:
 
     def sentences(self) -> list[str]:
         source, *adapted = self.rows
-        sentences = [_verdict("texture (blur, noise and compression)", source.texture), _verdict("colour", source.color)]
+        sentences = [
+            _verdict("texture (blur, noise and compression)", source.texture),
+            _verdict("colour", source.color),
+        ]
         if self.sizes.source_scale * self.sizes.target_scale != 1:
             sizes = self.sizes.summary()
             sentences.append(

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,15 +21,20 @@ KNOWN_NAME = "known_skies.json"
 MAX_FRAMES = 100  # of each set
 
 
+class _Seen(NamedTuple):
+    descriptor: np.ndarray
+    is_fisheye: bool
+
+
 def save_known_frames(
     folder: Path, plan: Plan[Any], adapter: Adapter | None, footage: ImageFiles, region: np.ndarray | None
 ) -> None:
-    def describe(images: ImageFiles, region: np.ndarray | None = None) -> list[np.ndarray]:
-        def one(index: int) -> np.ndarray | None:
+    def describe(images: ImageFiles, region: np.ndarray | None = None) -> list[_Seen]:
+        def one(index: int) -> _Seen | None:
             with suppress(InputError):  # the fit has named damaged frames
                 image = images[index]
                 frame = SkyFrame(image, None if region is None else scaled_region(region, image, ""))
-                return None if frame.exposure_fault() else frame.descriptor
+                return None if frame.exposure_fault() else _Seen(frame.descriptor, frame.disc is not None)
             return None
 
         return [
@@ -37,9 +42,23 @@ def save_known_frames(
         ]
 
     known = describe(ImageFiles(plan.train.paths), None if plan.train is plan.source else region)
+    target = describe(footage, region)
+    _compare_lenses(known, target)
     known += describe(ImageFiles(plan.source.paths, adapter)) if adapter else []
-    known += describe(footage, region) + describe(ImageFiles(plan.few_shot.paths if plan.few_shot else []), region)
-    write_json(folder / KNOWN_NAME, np.round(np.array(known, float), 3).tolist())
+    known += target + describe(ImageFiles(plan.few_shot.paths if plan.few_shot else []), region)
+    write_json(folder / KNOWN_NAME, np.round(np.array([one.descriptor for one in known], float), 3).tolist())
+
+
+def _compare_lenses(training: list[_Seen], target: list[_Seen]) -> None:
+    if not (training and target):
+        return
+    is_fisheye = 2 * sum(one.is_fisheye for one in target) > len(target)
+    if 10 * sum(one.is_fisheye == is_fisheye for one in training) < len(training):
+        lens, view = ("a", "all-sky") if is_fisheye else ("no", "perspective")
+        console.say(
+            f"The target's frames show {lens} fisheye disc, unlike the training images. No adapter changes the lens. "
+            f'For rendered skies, set view="{view}" in adapt.source.train.'
+        )
 
 
 def read_known_frames(run_dir: Path) -> KnownFrames | None:
