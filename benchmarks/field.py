@@ -81,7 +81,7 @@ def main(data: str, split: str, output: str, seed: str = "0", *names: str) -> No
         case = CASES[name](Path(data), split)
         fit = partial(pixel_adapt.fit, case.source, case.target, seed=int(seed))
         adapter = kept(Path(output, f"{name}_{split}_{seed}.safetensors"), fit)
-        adapted, blind = (through(one, case.pristine, 2) for one in (adapter, "blind"))
+        adapted, blind = (through(one, case.pristine, 2 + int(seed)) for one in (adapter, "blind"))
         pristine, true = features(case.pristine), features(case.true)
         scores = " | ".join(f"{gap_closed(pristine, features(images), true):.2f}" for images in (adapted, blind))
         print(f"| {name} | {adapter.describe()} | {scores} | {(adapter.fitting or {})['seconds']:.0f} |", flush=True)

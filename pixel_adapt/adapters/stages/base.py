@@ -73,9 +73,6 @@ class Stage(ABC):
     """What the camera fit searches for."""
     statistics: ClassVar[tuple[str, ...]] = ()
     """Costly statistics that the fit measures only once it has found this stage."""
-    replaces: ClassVar[str] = ""
-    """The stage of which it is another model. The fit finds that one first, and then tries this one in its place.
-    The starts of its level are factors on that one's."""
     cost: ClassVar[float] = 3
     """Rough milliseconds for a megapixel. The fit uses fewer pixels for a slow stage."""
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixel_adapt.adapters.srgb import from_light, to_light
 from pixel_adapt.adapters.stages.curve import Curve
 from pixel_adapt.adapters.stages.search_space import Parameter, Term, spread
 from pixel_adapt.io.settings import setting
@@ -43,9 +42,14 @@ class Exposure(Curve):
         if not self.auto:
             return self
         rows, columns = (max(side // METER_SIDE, 1) for side in frame.shape[:2])
-        light = to_light(frame[::rows, ::columns].mean() / 255) + 1e-6
+        light = _to_light(frame[::rows, ::columns].mean() / 255) + 1e-6
         stops = self.level + self.auto * np.log2(MIDDLE_GRAY / light).clip(-METER_RANGE, METER_RANGE)
         return replace(self, level=round(float(np.clip(stops, *self.limits)), 2), auto=0)
 
     def curve(self, values: np.ndarray) -> np.ndarray:
-        return from_light(2**self.level * to_light(values))
+        light = 2**self.level * _to_light(values)
+        return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def _to_light(values: np.ndarray) -> np.ndarray:
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)

@@ -29,25 +29,7 @@ def select(search: Search) -> Point:
         # If fewer terms fit better, the rounds ended in a local optimum, and there may be more to find from here.
         if _gain(search, point, grown, draw=0) < PROMISING:
             break
-    for key in search.space.replacements(point):
-        point = _challenged(search, point, key)
     return point
-
-
-def _challenged(search: Search, point: Point, key: Key) -> Point:
-    """With this stage in place of another model of the same cause, if that fits better."""
-    metric = search.metric(point)
-    residuals = metric.residuals(search.measures(point))
-    starts = (search.space.with_term(point, key, start) for start in search.space.starts(key))
-    rival = min(starts, key=lambda one: float(metric.loss(residuals + search.change(point, one, metric))))
-    residuals += search.change(point, rival, metric)
-    step, foreseen = search.linear_step(rival, search.slopes(rival, metric), metric, residuals)
-    if foreseen > search.loss(point, metric) + NEW_LANDSCAPE:
-        return point
-    rival = search.refine(search.space.moved(rival, step), steps=3)
-    if _gain(search, rival, point, draw=0) <= 0:
-        return point
-    return pruned(search, _grown_in_rounds(search, rival))
 
 
 def _grown_in_rounds(search: Search, point: Point) -> Point:

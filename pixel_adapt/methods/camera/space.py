@@ -61,21 +61,13 @@ class Space:
 
     def additions(self, point: Point) -> Iterator[Key]:
         """The stages that the point lacks, and the refinements of those that it has."""
-        replaced = {self.candidates[key.stage].kind.replaces for key in point}
         for name, candidate in self.candidates.items():
-            if Key(name, 0) in point:
-                yield from (Key(name, term) for term in range(len(candidate.terms)) if Key(name, term) not in point)
-            elif not (candidate.kind.replaces or name in replaced):
-                yield Key(name, 0)
-
-    def replacements(self, point: Point) -> list[Key]:
-        return [Key(name, 0) for name, one in self.candidates.items() if Key(one.kind.replaces, 0) in point]
+            terms = range(1, len(candidate.terms)) if Key(name, 0) in point else range(1)
+            yield from (Key(name, term) for term in terms if Key(name, term) not in point)
 
     def with_term(self, point: Point, key: Key, values: tuple[float, ...]) -> Point:
         """At one of its starts, and in place of any other stage that has the same place in the chain."""
         order = self.candidates[key.stage].kind.order
-        if not key.term and (replaced := point.get(Key(self.candidates[key.stage].kind.replaces, 0))):
-            values = (float(np.clip(values[0] + replaced[0], *self.limits({key: values})[:, 0])), *values[1:])
         kept = {k: v for k, v in point.items() if k.stage == key.stage or self.candidates[k.stage].kind.order != order}
         main = Key(self.term(key).level_of or key.stage, 0)
         if (factors := self.term(key).level_factors) and main in kept:

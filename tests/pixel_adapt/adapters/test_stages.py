@@ -100,22 +100,6 @@ def test_noise_without_chroma_is_grey():
     assert not np.ptp(noisy, axis=2).any()
 
 
-def test_a_sensors_level_is_the_sigma_at_its_green_sites():
-    greens = load("sensor:6,read=0,matrix=1")(GRAY)[0::2, 1::2, 1]
-    assert (greens.mean(), greens.std()) == pytest.approx((128, 6), abs=0.3)
-
-
-def test_a_sensors_noise_is_demosaiced_as_opencv_does():
-    noisy = load("sensor:3,matrix=1,detail=0")(GRAY)
-    rows, columns = np.indices(GRAY.shape[:2]) % 2
-    mosaic = np.take_along_axis(noisy, (rows + columns)[..., None], 2)
-    assert np.abs(cv2.cvtColor(mosaic, cv2.COLOR_BayerRGGB2RGB) - noisy.astype(int))[2:-2, 2:-2].max() <= 1
-
-
-def test_a_sensor_without_noise_changes_nothing(scene):
-    assert np.array_equal(load("sensor:0")(scene), scene)
-
-
 def test_auto_exposure_brings_dark_and_bright_frames_to_middle_grey():
     means = [load("exposure:0,auto=1")(np.full_like(GRAY, value)).mean() for value in (60, 200)]
     assert means == pytest.approx([118, 118], abs=1)
@@ -175,7 +159,7 @@ def test_a_range_draws_a_level_for_each_seed():
         "camera:F",
         "fringe:3+blur:1..2,corner=2+vignette:0.4+noise:9,dark=0.5,grain=0.8,chroma_grain=2+sharpen:1+gamma:1.2+jpeg:40",
         "scale:0.5+noise:9+webp:50",
-        "motion:5..15,wobble=90+veil:1,slope=0.5+gradient:1+exposure:-1,auto=1+sensor:9+denoise:30+chroma:0.5",
+        "motion:5..15,wobble=90+veil:1,slope=0.5+gradient:1+exposure:-1,auto=1+denoise:30+chroma:0.5",
         "blind|camera:A",
     ],
 )
@@ -195,7 +179,7 @@ def test_a_window_equals_that_crop_of_the_whole(scenes, spec, top, left, height,
         "sharpen:1",
         "scale:0.1",
         "webp:9",
-        "motion:30+sensor:9+denoise:9+h264:30",
+        "motion:30+denoise:9+h264:30",
     ],
 )
 @given(height=st.integers(1, 9), width=st.integers(1, 9))

@@ -67,11 +67,6 @@ def test_a_real_sensors_noise(scenes):
     assert score(adapter, spec, scenes[32:]) > 0.93
 
 
-def test_a_raw_sensors_noise_gets_its_own_model(scenes):
-    adapter = fit(scenes[:8], through("sensor:14", scenes[8:16]))
-    assert levels(adapter) == pytest.approx({"sensor": 14}, rel=0.2)
-
-
 def test_a_soft_lens_behind_sharpening_is_not_taken_for_a_sharp_one(scenes):
     spec = "blur:1.3+sharpen:1.5,radius=1.8+jpeg:50"
     assert levels(fit(scenes[:16], through(spec, scenes[16:32]))) == pytest.approx(levels(load(spec)), rel=0.35)
