@@ -15,6 +15,7 @@ from pixel_adapt.adapters.stages.scale import Scale
 from pixel_adapt.methods.camera.clusters import clusters
 from pixel_adapt.methods.camera.codecs.detection import CODECS, Detection, detect_codec, is_in_source
 from pixel_adapt.methods.camera.effort import with_least_effort
+from pixel_adapt.methods.camera.frame_differences import with_flat_patches
 from pixel_adapt.methods.camera.search import Search
 from pixel_adapt.methods.camera.selection import is_explained, pruned, select
 from pixel_adapt.methods.camera.simulation import Stages, TextureSimulation, ToneSimulation
@@ -117,7 +118,9 @@ def _find_camera(source: Samples, target: Samples, seed: int, kinds: Kinds, on_t
 
     codec = detect_codec(target, source)
     candidates = [one for one in searched if not one.kind.is_tone] + _codec_candidates(codec, source, kinds)
-    ours, theirs = (_affordable(side, codec) for side in (source[:TEXTURE_IMAGES], target))
+    # A codec keeps more noise on texture than on a flat area, so there the differences would overstate it.
+    frames = target if codec and codec.is_certain else with_flat_patches(target)
+    ours, theirs = (_affordable(side, codec) for side in (source[:TEXTURE_IMAGES], frames))
     extras = {*codec.kind.statistics} if codec else set()
     space = Space(candidates, tone.space.stages(tone_point))
     texture = Search(TextureSimulation(ours, theirs, on_trial, seed, extras), space, other_kind)

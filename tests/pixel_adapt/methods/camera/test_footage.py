@@ -34,6 +34,12 @@ def test_one_view_with_a_clock_is_one_scene_and_shows_its_blur(scenes):
     assert (levels, fitting["target_scenes"]) == (pytest.approx(CAMERA, rel=0.3), 1)
 
 
+def test_a_fixed_views_texture_is_not_taken_for_noise(scenes):
+    gravel = load("noise:14,chroma=0.3,grain=0.6")(scenes[30], 0)
+    frames = [load("noise:4")(gravel, seed) for seed in range(6)]
+    assert found(scenes[:8], frames)[0] == pytest.approx({"noise": 4}, rel=0.25)
+
+
 def test_blank_burnt_out_damaged_and_thumbnail_files_are_skipped_and_named(scenes, tmp_path, save):
     for number, shot in enumerate(shots(scenes[16:32])):
         save(tmp_path / f"{number}.png", shot)
