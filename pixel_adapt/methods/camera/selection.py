@@ -33,13 +33,16 @@ def select(search: Search) -> Point:
 
 
 def _grown_in_rounds(search: Search, point: Point) -> Point:
-    tried, weak = set[Trial](), set[Trial]()
+    tried, weak, most = set[Trial](), set[Trial](), TERMS_PER_ROUND
     for _ in range(ROUNDS):
-        if not (grown := _grown(search, point, tried, weak)):
+        chosen, grown = _grown(search, point, tried, weak, most)
+        if not chosen:
             break
         grown = search.refine(grown, steps=3)
         if (gain := _gain(search, grown, point, draw=0)) > 0:
             point = grown
+        elif len(chosen) > 1:  # one bad term may have sunk the others
+            tried, most = tried - set(chosen), 1
         if gain > NEW_LANDSCAPE:
             weak.clear()
     return point
@@ -123,8 +126,8 @@ def _rough_start(search: Search) -> Point:
     return point
 
 
-def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial]) -> Point | None:
-    """With the terms, or the new starts of stages, that a linear model favours most.
+def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial], most: int) -> tuple[list[Trial], Point]:
+    """The terms, or the new starts of stages, that a linear model favours most, and the point with them.
 
     Those join `tried`. Each term's other starts join `weak`, so that later rounds have less to try.
     """
@@ -144,7 +147,7 @@ def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial]) ->
     chosen, loss, needed = list[Trial](), foreseen(), PROMISING
     ranked = sorted(trials, key=lambda one: foreseen(one) + at_full_strength(one), reverse=True)
     best_starts = dict(one for one in ranked if one[0] not in point or at_full_strength(one) < loss)  # the last stays
-    while len(chosen) < TERMS_PER_ROUND:
+    while len(chosen) < most:
         losses = {one: foreseen(*chosen, one) for one in best_starts.items() if one not in chosen}
         if not losses or loss - losses[best := min(losses, key=losses.__getitem__)] < needed:
             break
@@ -152,9 +155,10 @@ def _grown(search: Search, point: Point, tried: set[Trial], weak: set[Trial]) ->
     tried.update(chosen, (one for one in trials if one[0] in point))
     weak.update(one for one in trials if best_starts.get(one[0]) != one[1])
     if not chosen:
-        return None
+        return [], point
     residuals = residuals + sum(changes[trial] for trial in chosen)
-    grown = space.moved(point, search.linear_step(point, slopes, metric, residuals)[0])
+    options = [point, space.moved(point, search.linear_step(point, slopes, metric, residuals)[0])]
     for trial in chosen:
-        grown = space.with_term(grown, *trial)
-    return grown
+        options = [space.with_term(option, *trial) for option in options]
+    start = metric.residuals(search.measures(point))
+    return chosen, min(options, key=lambda one: float(metric.loss(start + search.change(point, one, metric))))
