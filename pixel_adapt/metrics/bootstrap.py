@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 RESAMPLES = 200
+RECALLS = np.linspace(0, 1, 101)
+BLOCK_VALUES = 15_000  # larger blocks leave the processor's cache
 
 
 def image_weights(images: int) -> np.ndarray:
@@ -28,32 +30,44 @@ class Detections:
     objects: np.ndarray
     """How many there are to find in each image."""
 
-    def curves(self, weights: np.ndarray, merge_ties: bool) -> Iterator[tuple[np.ndarray, np.ndarray] | None]:
-        """For each row of weights, recall and precision from the surest detection down; None if it has no object."""
+    def curves(self, weights: np.ndarray, merge_ties: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Recall and precision from the surest detection down, for a block of rows of weights at a time.
+
+        Precision is NaN until a detection is drawn, and recall is NaN in a row with no object.
+        """
         order = np.argsort(-self.score, kind="stable")
         image, is_true = self.image[order], self.is_true[order]
-        is_last = np.diff(self.score[order], append=-np.inf) != 0 if merge_ties else np.ones(len(order), bool)
-        for row in weights:
-            found, made = np.cumsum(row[image] * is_true)[is_last], np.cumsum(row[image])[is_last]
-            total = row @ self.objects
-            yield (found[made > 0] / total, found[made > 0] / made[made > 0]) if total else None
+        # Without merging, only a true detection can raise recall or precision.
+        points = np.flatnonzero(np.diff(self.score[order], append=-np.inf) if merge_ties else is_true)
+        step = max(1, BLOCK_VALUES // max(1, len(order)))
+        for start in range(0, len(weights), step):
+            block = weights[start : start + step]
+            drawn = block.take(image, axis=1)
+            found, made = (counts.cumsum(axis=1).take(points, axis=1) for counts in (drawn * is_true, drawn))
+            with np.errstate(invalid="ignore"):
+                curve = found / (block @ self.objects)[:, None], found / made
+            yield curve
 
     def coco_ap(self, weights: np.ndarray) -> np.ndarray:
         """The mean of the best precision at or beyond each of 101 recalls."""
 
-        def area(recall: np.ndarray, precision: np.ndarray) -> float:
-            best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
-            return best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean()
+        def areas(recall: np.ndarray, precision: np.ndarray) -> np.ndarray:
+            best = np.fmax.accumulate(np.pad(precision, [(0, 0), (0, 1)])[:, ::-1], axis=1)[:, ::-1]
+            return np.take_along_axis(best, np.array([row.searchsorted(RECALLS) for row in recall]), 1).mean(axis=1)
 
-        return np.array([area(*curve) if curve else np.nan for curve in self.curves(weights, False)])
+        return self._where_objects([areas(*curve) for curve in self.curves(weights, False)], weights)
 
     def cityscapes_ap(self, weights: np.ndarray) -> np.ndarray:
         """Trapezoids under the curve, which starts at precision 1."""
 
-        def area(recall: np.ndarray, precision: np.ndarray) -> float:
-            return np.diff(recall, prepend=0) @ (precision + np.append(1, precision)[:-1]) / 2
+        def areas(recall: np.ndarray, precision: np.ndarray) -> np.ndarray:
+            heights = np.nan_to_num(np.pad(precision, [(0, 0), (1, 0)], constant_values=1), nan=1)
+            return np.sum(np.diff(recall, prepend=0) * (heights[:, 1:] + heights[:, :-1]), axis=1) / 2
 
-        return np.array([area(*curve) if curve else np.nan for curve in self.curves(weights, True)])
+        return self._where_objects([areas(*curve) for curve in self.curves(weights, True)], weights)
+
+    def _where_objects(self, blocks: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        return np.where(weights @ self.objects > 0, np.concatenate(blocks), np.nan)
 
 
 def mean_percent(rows: list[np.ndarray]) -> np.ndarray:
