@@ -7,9 +7,11 @@ from pathlib import Path
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     try:
+        from pixel_adapt.experiments.runs.launcher import import_for_good
         from pixel_adapt.io.cache import replace_missing_home
 
         replace_missing_home()
+        import_for_good("mmseg_adapt")
         from mmseg_adapt.train import main
     except ModuleNotFoundError as error:
         sys.exit(f"Error: {error}. Run `make env-seg` and use .conda/bin/python, or see docs/install.md.")

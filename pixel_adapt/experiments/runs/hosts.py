@@ -10,6 +10,7 @@ from typing import NoReturn
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs import launcher
 
+STUDY_VARIABLE = "PIXEL_ADAPT_STUDY"  # a study gives all its runs one random value
 PYTHON = (sys.executable, launcher.__file__)
 """Takes `-m MODULE` as Python does."""
 

@@ -4,12 +4,15 @@ That folder may be one that someone sent, and Python 3.10 has no `-P`. This file
 finds the packages of a checkout that is not installed.
 """
 
+import atexit
+import gc
 import multiprocessing
 import os
 import runpy
 import signal
 import sys
 import traceback
+from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -39,6 +42,15 @@ def _end_with_workers(number: int, frame: object) -> None:
     signal.raise_signal(number)
 
 
+def import_for_good(name: str) -> None:
+    """Collecting garbage among a host's modules, as they load and at exit, would take a third of a short command."""
+    gc.disable()
+    import_module(name)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
     if str(ROOT) not in sys.path:
@@ -48,6 +60,7 @@ def main() -> None:
     if sys.argv[0] == "mmseg_adapt.train":
         sys.meta_path.insert(0, OwnModules)
     signal.signal(signal.SIGTERM, _end_with_workers)
+    import_for_good(sys.argv[0].partition(".")[0])
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
 
 

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from pixel_adapt.adapters.loading import load
+from pixel_adapt.experiments.runs.hosts import STUDY_VARIABLE
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.io.atomic import write_text
 from pixel_adapt.io.cache import cache_entry
 from pixel_adapt.io.digests import file_digest
 from pixel_adapt.runtime.distributed import world_size
-
-STUDY_VARIABLE = "PIXEL_ADAPT_STUDY"  # a study gives all its runs one random value
 
 Tests = Mapping[str, TestSet[Any]]
 

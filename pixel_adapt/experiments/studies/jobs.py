@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from pixel_adapt.experiments.runs.folder import copy_training
+from pixel_adapt.experiments.runs.hosts import STUDY_VARIABLE
 from pixel_adapt.experiments.runs.record import LABEL_NAME, RECORD_NAME
-from pixel_adapt.experiments.runs.shared_scores import STUDY_VARIABLE
 from pixel_adapt.io.atomic import write_json
 from pixel_adapt.runtime import console
 
