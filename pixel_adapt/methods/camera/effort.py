@@ -1,4 +1,4 @@
-"""A codec's fastest setting can be 5 times quicker. Under some blur and mild noise, it is as good as another draw."""
+"""A codec's fastest setting can be 10 times quicker. Under some blur and mild noise, it is as good as another draw."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from pixel_adapt.metrics.image_samples import ImageSample
 from pixel_adapt.runtime.threads import map_in_threads
 
 IMAGES = 6
-ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays near 0.98 up to here
+ALLOWED_LOSS = 0.07  # as a share of all that the camera changes; fidelity stays above 0.95 up to here
 MAX_NOISE = 10  # σ; stronger noise is most of that change, and hides a loss of up to 0.06 in fidelity
 
 
@@ -27,6 +27,11 @@ def with_least_effort(stages: Stages, source: Sequence[ImageSample], seed: int) 
 
         return np.vstack(list(map_in_threads(of_image, range(len(source))[:IMAGES])))
 
-    reference, quick = textures(stages, 0), (*stages[:-1], faster)
-    floor, ours, nothing = (np.abs(textures(chain, 1) - reference).mean() for chain in (stages, quick, ()))
-    return quick if ours - floor < ALLOWED_LOSS * (nothing - floor) else stages
+    def distance(chain: Stages) -> float:
+        return np.abs(textures(chain, 1) - reference).mean()
+
+    reference = textures(stages, 0)
+    floor, nothing = distance(stages), distance(())
+    while faster and distance(quick := (*stages[:-1], faster)) - floor < ALLOWED_LOSS * (nothing - floor):
+        stages, faster = quick, faster.faster()
+    return stages

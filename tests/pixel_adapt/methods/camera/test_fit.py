@@ -147,7 +147,7 @@ def test_bad_input_is_named(tmp_path, scenes):
 @pytest.mark.parametrize(
     ("spec", "effort"),
     [
-        ("blur:2+noise:3+heif:30", 0),
+        ("blur:2+noise:3+heif:30", -1),
         ("noise:10+heif:37", 6),
         ("blur:1+noise:40+heif:32", 6),
         ("heif:40", 6),
