@@ -18,10 +18,10 @@ class FitFailed(InputError):
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """An error for a name outside `known`, with the closest one or else the whole list."""
+    """An error for a name outside `known`, with the closest one, and all of them unless they are many."""
     by_lower_case = {option.lower(): option for option in known}
     close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
-    listed = f" Choose from: {', '.join(by_lower_case.values())}." if len(by_lower_case) <= 30 or not close else ""
+    listed = f" Choose from: {', '.join(by_lower_case.values())}." if len(by_lower_case) <= 30 else ""
     guess = f" Did you mean {by_lower_case[close[0]]}?" if close else ""
     return InputError(f"Unknown {kind} '{name}'.{guess}{listed}")
 

@@ -37,7 +37,10 @@ def registered_dataset(names: tuple[str, ...], cfg: CfgNode) -> Dataset | None:
 
 def _load(name: str, cfg: CfgNode) -> Dataset:
     if name not in DatasetCatalog:
-        raise unknown_name("dataset", name, DatasetCatalog.list())
+        raise InputError(
+            f"{unknown_name('dataset', name, DatasetCatalog.list())} If your own code registers it, name that module "
+            "in ADAPT.IMPORTS. To do without a test set, set DATASETS.TEST to []."
+        )
     metadata = MetadataCatalog.get(name)
     task = task_of(cfg)
     if task not in (SEMANTIC, PANOPTIC) and metadata.get("evaluator_type") == "cityscapes_instance":

@@ -43,9 +43,9 @@ def verdict(
     elif not (changes_images or remains):
         note = "Both sets look as if one camera took them, so the adapter changes nothing. Use your model as it is."
     elif not (before.is_clear or remains):
-        note = "Chance could explain the measured gap, but the fit found these changes. Next, train through it."
+        note = "Chance could explain the measured gap, but the fit found these changes. Calibrate or train with them."
     elif left <= 1 - MOSTLY:
-        note = f"{closed} Next, train through it."
+        note = f"{closed} It is ready for calibration and training."
     else:
         note = (
             f"{closed} The rest may be scenery, or something that no stage models. The default recipe adds blind "
