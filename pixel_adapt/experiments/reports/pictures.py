@@ -14,8 +14,11 @@ from pixel_adapt.experiments.html.page import embedded, plain_text
 from pixel_adapt.experiments.reports.results import BASELINE, ORACLE
 from pixel_adapt.experiments.reports.sections import Section
 from pixel_adapt.experiments.runs.examples import CROPS_NAME, PREDICTION_NAMES
+from pixel_adapt.experiments.runs.record import RunRecord
 from pixel_adapt.experiments.runs.stored import file_inside
+from pixel_adapt.io.class_masks import IGNORE
 from pixel_adapt.io.images import open_image, read_image
+from pixel_adapt.io.pictures import overlay
 
 PLOT_COLUMNS = 3
 _WORSE_WHEN_LOWER = ("jpeg", "jpeg2000", "webp")
@@ -73,6 +76,15 @@ def predictions(section: Section) -> list[tuple[str, str]]:
         if pictures := stored_predictions(result.run.folder):
             return [(result.row, picture) for picture in pictures]
     return []
+
+
+def class_colors(record: RunRecord) -> list[tuple[str, str]]:
+    """Each class with its tint in a segmentor's overlays, as a CSS colour. A detector's overlays name their objects."""
+    names = record.data["classes"][:IGNORE] if record.host == "mmsegmentation" else []
+    if not names:
+        return []
+    (tints,) = overlay(np.full((1, len(names), 3), 255, np.uint8), np.arange(len(names))[None], opacity=1)
+    return [(name, f"#{tint.tobytes().hex()}") for name, tint in zip(names, tints, strict=True)]
 
 
 def _stored_picture(folder: Path, name: str) -> str | None:

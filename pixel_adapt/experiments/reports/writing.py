@@ -64,6 +64,7 @@ def write_report(
         output / "report.html",
         "report.html",
         tables=tables,
+        class_colors=pictures.class_colors,
         failures=failures,
         forecasts=forecasts,
         footage=footage,
