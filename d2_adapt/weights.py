@@ -97,6 +97,6 @@ def load_model(cfg: CfgNode, path: Path, needed: str = "") -> torch.nn.Module:
             f"the right shape for {first_few(unloaded, 2)}. Use the MODEL settings that it was trained with"
             + ("." if needed else ", or set ADAPT.CLEAN.MAX_ITER to train a clean model from it first.")
         )
-    if cfg.MODEL.DEVICE == "cpu":  # where inference is a third faster in this layout
+    if cfg.MODEL.DEVICE == "cpu":  # where inference is faster in this layout
         checkpointer.model.backbone.to(memory_format=torch.channels_last)
     return checkpointer.model
