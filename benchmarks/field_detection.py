@@ -35,7 +35,6 @@ SPECS = {"C": "camera:C", "F": "camera:F", "heif": "heif:47"}
 NAMES = (*SPECS, "night", "fog", "motion", "cctv")
 FOLDS = ("fold1", "fold2", "fold3")
 ORACLE_DRAWS = 6  # of each training image, which is about as often as the oracle sees it
-QUICK = {"SOLVER.AMP.ENABLED": True, "DATALOADER.NUM_WORKERS": 0}
 # The backbone and the pyramid of base_mask_rcnn.yaml, under the narrow heads
 RESNET50 = {
     "MODEL.WEIGHTS": "timm://resnet50.a1_in1k",
@@ -122,7 +121,7 @@ def run(root: Path, row: str, fold: str, camera: str, shared: dict[str, object])
 
 def run_all(args: argparse.Namespace, root: Path) -> None:
     """In rounds, each of which needs the one before. A run that fails does not stop the others of its round."""
-    shared = QUICK | (RESNET50 if args.resnet50 else {})
+    shared = {"SOLVER.AMP.ENABLED": args.amp, "DATALOADER.NUM_WORKERS": 0} | (RESNET50 if args.resnet50 else {})
     baselines = sorted({baseline_folder(root, fold) for fold in args.folds})
     inputs = [partial(train, root, one.name, one, shared | {"ADAPT.SCENARIO": "baseline"}) for one in baselines]
     inputs += [partial(write_once, args.original, root, camera) for camera in args.cameras if camera not in SPECS]
@@ -214,6 +213,7 @@ def main() -> None:
     parser.add_argument("original", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--resnet50", action="store_true", help="in place of ResNet-18; give it an OUTPUT of its own")
+    parser.add_argument("--amp", action="store_true", help="faster on a GPU, or on a CPU that has bfloat16")
     parser.add_argument("--rows", nargs="+", default=ROWS, choices=ROWS)
     parser.add_argument("--tables-only", action="store_true", help="of the runs that have finished")
     parser.add_argument("--folds", nargs="+", default=FOLDS, choices=(*FOLDS, "tuning"))

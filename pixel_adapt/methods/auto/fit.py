@@ -42,15 +42,13 @@ def fit_auto(task: FitTask) -> Adapter:
 
     cleaner, is_explained = None, all(camera.is_explained for camera in cameras)
     if after.texture.is_clear and not is_explained:
+        (backward,) = find_cameras(sets.target, samples, task.seed, _degrades)
+        reversed_gap = _through([backward], sets.target).texture_gap(source)
+        if backward.stages and not reversed_gap.is_clear and reversed_gap.size < after.texture.size / 2:
+            cleaner = Chain(backward.stages).describe()
         toned = [replace(one, stages=tuple(stage for stage in one.stages if stage.is_tone)) for one in cameras]
-        without = Gaps.between(_through(toned, samples), target)
-        if after.texture.size > without.texture.size / 2:
-            (backward,) = find_cameras(sets.target, samples, task.seed, _degrades)
-            reversed_gap = _through([backward], sets.target).texture_gap(source)
-            if backward.stages and not reversed_gap.is_clear and reversed_gap.size < after.texture.size / 2:
-                cleaner = Chain(backward.stages).describe()
         # Under a camera that no chain explains, a chain can match a few statistics at the cost of all others.
-        if without.texture.size < after.texture.size or cleaner:
+        if (without := Gaps.between(_through(toned, samples), target)).texture.size < after.texture.size or cleaner:
             cameras, after = toned, without
 
     camera = as_adapter(cameras, sets)
