@@ -17,6 +17,7 @@ from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
 KEPT_BYTES = 7_000_000  # a larger frame than 1080p is decoded twice, to bound memory
 SAME_DETAIL = 0.7  # correlation
 SAME_BRIGHTNESS = 0.15  # the median change, over a frame's own σ
+NOISE = 1.5  # levels by which a thumbnail changes anyway. At night, that is most of the change.
 
 Kept = TypeVar("Kept")
 
@@ -72,7 +73,8 @@ def scene_numbers(thumbnails: Sequence[np.ndarray], shown: np.ndarray) -> list[i
     coarse = logs[:, ::2, ::2][:, shown[::2, ::2]]
     changes = coarse[:, None] - coarse
     changes = np.median(np.abs(changes - np.median(changes, axis=2, keepdims=True)), axis=2)
-    is_same = (details @ details.T > SAME_DETAIL) | (changes < SAME_BRIGHTNESS * coarse.std(axis=1))
+    allowed = np.hypot(SAME_BRIGHTNESS * coarse.std(axis=1), NOISE / np.exp(np.median(coarse, axis=1)))
+    is_same = (details @ details.T > SAME_DETAIL) | (changes < allowed)
     numbers: list[int] = []
     for index, row in enumerate(is_same):
         numbers.append(next((first for first in sorted(set(numbers)) if row[first]), index))

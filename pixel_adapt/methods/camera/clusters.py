@@ -5,12 +5,13 @@ from itertools import compress
 
 import numpy as np
 
-from pixel_adapt.methods.camera.statistics.tone import ToneStatistics
+from pixel_adapt.methods.camera.statistics.tone import OFFSET, ToneStatistics
 from pixel_adapt.metrics.image_samples import ImageSample
 
 MIN_IMAGES, MIN_SHARE, MAX_DEPTH = 4, 0.12, 2
 APART = 5.5  # σ within the clusters. The halves of a uniform distribution are 3.5 apart.
 BEYOND_SCENERY = 3  # σ between the source's scenes
+SAME_BACKGROUND = 0.05  # the logarithm of a change in value
 
 
 def clusters(
@@ -21,13 +22,20 @@ def clusters(
     if not depth or len(target) < 2 * least:
         return [list(target)]
     ours, theirs = (one.rows(one.thumbnails)["summary"] for one in map(ToneStatistics, (source, target)))
-    best, is_low = APART, None
+    best, is_low, logs = APART, None, np.log(np.stack([sample.thumbnail for sample in target]) + np.float32(OFFSET))
+
+    def keeps_background(is_low: np.ndarray) -> bool:
+        """Then the groups are one camera's view with and without something in it."""
+        change = np.abs(np.median(logs[is_low], axis=0) - np.median(logs[~is_low], axis=0)).max(axis=2)
+        return bool(np.median(change[target[0].valid]) < SAME_BACKGROUND)
+
     for values, scenery in zip(theirs.T, ours.std(axis=0), strict=True):
         ordered = np.sort(values)
         for cut in range(least, len(values) - least + 1):
             low, high = ordered[:cut], ordered[cut:]
             within = np.sqrt((low.var() * len(low) + high.var() * len(high)) / len(values)) + 0.02
-            if (distance := high.mean() - low.mean()) > max(best * within, BEYOND_SCENERY * scenery):
+            distance = high.mean() - low.mean()
+            if distance > max(best * within, BEYOND_SCENERY * scenery) and not keeps_background(values <= low[-1]):
                 best, is_low = distance / within, values <= low[-1]
     if is_low is None:
         return [list(target)]

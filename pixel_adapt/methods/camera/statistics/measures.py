@@ -1,6 +1,6 @@
 """The statistics of a set of images, in groups that are compared each on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,12 +25,12 @@ class Group:
 Measures = dict[str, Group]
 
 
-def by_scene(rows: np.ndarray, scenes: Sequence[int]) -> np.ndarray:
+def by_scene(rows: np.ndarray, scenes: Sequence[int], combine: Callable[..., np.ndarray] = np.mean) -> np.ndarray:
     """Frames of one view are one observation."""
     numbers = np.unique(scenes, return_inverse=True)[1]
     if numbers.max() + 1 == len(rows):
         return rows
-    return np.stack([rows[numbers == scene].mean(axis=0) for scene in range(numbers.max() + 1)])
+    return np.stack([combine(rows[numbers == scene], axis=0) for scene in range(numbers.max() + 1)])
 
 
 def spread_of(rows: np.ndarray, model_error: float) -> Group:

@@ -71,7 +71,13 @@ class ImageTexture:
 
 
 def texture_measures(images: Sequence[ImageTexture], scenes: Sequence[int]) -> Measures:
-    own = {name: by_scene(np.stack([image.rows[name] for image in images]), scenes) for name in images[0].rows}
+    rows = {name: np.stack([image.rows[name] for image in images]) for name in images[0].rows}
+    # A bare view shows its sharpness only while something passes, so frames with much coarse contrast count most.
+    shares, contrasts = np.empty((len(images), 1)), rows["spectra"][:, 0]
+    for scene in set(scenes):
+        frames = np.equal(scenes, scene)
+        shares[frames, 0] = _favor_lowest(-contrasts[frames], 1.5 * EXTREME_SHARE)
+    own = {name: by_scene(shares * values, scenes, np.sum) for name, values in rows.items()}
     tiles, numbers = np.concatenate([image.tiles for image in images]), np.unique(scenes, return_inverse=True)[1]
     owner, (brightness, radius, flatness, detail) = numbers.repeat([len(one.tiles) for one in images]), tiles.T[:4]
 

@@ -32,7 +32,11 @@ class ToneStatistics:
         self._trends = np.linalg.pinv(layout * self._valid[..., None])[:, 1:]
 
     def measures(self, thumbnails: Sequence[np.ndarray]) -> Measures:
-        parts = {name: by_scene(rows, self._scenes) for name, rows in self.rows(thumbnails).items()}
+        rows = self.rows(thumbnails)
+        parts = {name: by_scene(own, self._scenes) for name, own in rows.items()}
+        # A bare view looks like fog, or like monochrome. What passes through it shows the range that the camera keeps.
+        for name, column, extreme in (("brightness", 0, np.min), ("brightness", -1, np.max), ("color", -1, np.max)):
+            parts[name][:, column] = by_scene(rows[name][:, column], self._scenes, extreme)
         return {
             "brightness": Group(parts["brightness"], 0.04),
             "color": Group(parts["color"], 0.02),

@@ -6,6 +6,7 @@ import pytest
 
 import pixel_adapt
 from pixel_adapt import load
+from pixel_adapt.metrics.image_samples import count_scenes, sample_images
 
 CAMERA = {"blur": 1.5, "noise": 8}
 
@@ -38,6 +39,23 @@ def test_a_fixed_views_texture_is_not_taken_for_noise(scenes):
     gravel = load("noise:14,chroma=0.3,grain=0.6")(scenes[30], 0)
     frames = [load("noise:4")(gravel, seed) for seed in range(6)]
     assert found(scenes[:8], frames)[0] == pytest.approx({"noise": 4}, rel=0.25)
+
+
+def bare_view(spec):
+    """Grey ground. A red and white car with a dark window passes through every fifth frame."""
+    frames = [(80 + np.indices((192, 256)).sum(axis=0) / 12)[..., None].repeat(3, axis=2) for _ in range(20)]
+    for number, frame in enumerate(frames[::5]):
+        car = frame[40:150, 45 * number + 10 :][:, :70]
+        car[:50], car[50:70], car[70:] = (200, 30, 40), 15, 250
+    return [load(spec)(frame.astype(np.uint8), seed) for seed, frame in enumerate(frames)]
+
+
+def test_a_bare_view_is_not_taken_for_fog_or_monochrome(scenes):
+    assert not {"veil", "chroma"} & found(scenes[:16], bare_view("noise:2"))[0].keys()
+
+
+def test_one_view_at_night_is_few_scenes():
+    assert count_scenes(sample_images(bare_view("exposure:-5.5..-4.5+noise:3"), "target", 0)) <= 3
 
 
 def test_blank_burnt_out_damaged_and_thumbnail_files_are_skipped_and_named(scenes, tmp_path, save):
