@@ -18,14 +18,6 @@ CROPS, CROP_SIDE = 32, 256
 # Both were chosen on Penn-Fudan's tuning images; see docs/results.md.
 MAX_OVER_CHANCE, MAX_SHARE = 2.5, 0.15
 FEW_SCENES = 8
-STRENGTH_SIGMA = 0.15  # how far a fit's strength may be off, before the frames are seen
-
-
-class Strength(NamedTuple):
-    """How far real frames move the network's features, along the direction in which the adapter moves them by 1."""
-
-    mean: float = 1
-    sigma: float = 0
 
 
 class Mismatch(NamedTuple):
@@ -36,7 +28,6 @@ class Mismatch(NamedTuple):
     over_chance: float
     """Its square, over what the choice of scenes explains."""
     scenes: int
-    strength: Strength
 
     @property
     def is_alike(self) -> bool:
@@ -65,22 +56,15 @@ def compare_reactions(
         clean, adapted, real = _comparable([_reactions(network, crops) for crops in views])
     scenes = len(set(read_footage(frames, "target", 0, lambda _, scene: scene, CROPS)))
 
-    def chance(ours: Tensor, seen: Tensor) -> float:
-        """The squared distance between their means that the choice of scenes explains."""
-        own, theirs = (float(one.var(0).sum()) for one in (ours, seen))
+    def distance(ours: Tensor) -> tuple[float, float]:
+        """Squared, without the part that chance explains; and that part."""
+        own, theirs = (float(one.var(0).sum()) for one in (ours, real))
         # Frames of one view hardly vary, but their view is as much a matter of chance as any source image's.
-        return own / min(len(ours), len(source)) + (max(own, theirs) if scenes < FEW_SCENES else theirs) / scenes
+        chance = own / min(len(ours), len(source)) + (max(own, theirs) if scenes < FEW_SCENES else theirs) / scenes
+        return max(float((ours.mean(0) - real.mean(0)).square().sum()) - chance, 0), chance
 
-    left, whole = (
-        max(float((ours.mean(0) - real.mean(0)).square().sum()) - chance(ours, real), 0) for ours in (adapted, clean)
-    )
-    # Scenes differ in many directions, so along this one they hide much less.
-    effect = (adapted - clean).mean(0)
-    ours, theirs = (one @ effect / effect.square().sum().clamp(min=1e-12) for one in (adapted, real))
-    variance = chance(ours, theirs)
-    trust = STRENGTH_SIGMA**2 / (STRENGTH_SIGMA**2 + variance)
-    strength = Strength(1 + trust * float(theirs.mean() - ours.mean()), math.sqrt(trust * variance))
-    return Mismatch(math.sqrt(left / max(whole, 1e-12)), left / max(chance(adapted, real), 1e-12), scenes, strength)
+    (left, chance), (whole, _) = distance(adapted), distance(clean)
+    return Mismatch(math.sqrt(left / max(whole, 1e-12)), left / max(chance, 1e-12), scenes)
 
 
 class _Moments(LayerTracer):

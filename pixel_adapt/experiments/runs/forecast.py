@@ -13,24 +13,15 @@ from pixel_adapt.adapters.parts import camera_parts, without_part
 from pixel_adapt.experiments.runs.fit_once import as_file
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import RunRecord, Scores
-from pixel_adapt.models.reactions import Strength
 from pixel_adapt.runtime.distributed import is_main_process
 
 PART_IMAGES = 20  # for each part of the camera
-# The logarithm of a score falls with this power of a camera's strength. It was chosen on Penn-Fudan's tuning images.
-STEEPNESS = 3
 
 Score = Callable[[Path, dict[str, TestSet[Any]], str], dict[str, Scores]]
 
 
 def make_forecast(
-    record: RunRecord,
-    adapter: Adapter,
-    strength: Strength,
-    clean: TestSet[Any],
-    baseline: Path,
-    weights: Path,
-    score: Score,
+    record: RunRecord, adapter: Adapter, clean: TestSet[Any], baseline: Path, weights: Path, score: Score
 ) -> dict[str, Any] | None:
     """A record's `forecast`. Every rank must call it, and the main one gets the figures."""
     through = replace(clean, distortion=str(as_file(adapter)))
@@ -46,23 +37,13 @@ def make_forecast(
         return None
     whole = _value(before.get("a few adapted", before["adapted"]))
     costs = {part: _value(before[name]) - whole for part in parts if (name := f"adapted (no {part})") in before}
-    forecast: dict[str, Any] = {"metric": after["adapted"]["main"], "strength": round(strength.mean, 3)}
+    forecast: dict[str, Any] = {"metric": after["adapted"]["main"]}
     for name, scores, on_clean in (("baseline", before, record.baseline_metrics), ("adapted", after, record.metrics)):
-        value, low, high = at_strength(scores["adapted"], _value(record.baseline_metrics["clean"]), strength)
-        forecast[name], forecast[f"{name}_interval"] = value, {"low": low, "high": high}
+        low, high = np.quantile(scores["adapted"]["resampled"], [0.025, 0.975]).round(2).tolist()
+        forecast[name], forecast[f"{name}_interval"] = _value(scores["adapted"]), {"low": low, "high": high}
         forecast[f"{name}_clean"] = _value(on_clean["clean"])
     ranked = sorted((part for part in costs if math.isfinite(costs[part])), key=lambda part: -costs[part])
     return forecast | {"part_costs": {part: round(costs[part], 2) for part in ranked}}
-
-
-def at_strength(scores: Scores, clean: float, strength: Strength) -> tuple[float, float, float]:
-    """From the score through the adapter to that on the camera, with its 95% interval."""
-    value, resampled = _value(scores), np.array(scores["resampled"])
-    kept = value / clean if 0 < value < clean else 1
-    drawn = np.random.RandomState(0).normal(*strength, len(resampled))
-    factors = kept ** (np.append(strength.mean, drawn).clip(0) ** STEEPNESS - 1)
-    low, high = np.quantile(resampled * factors[1:], [0.025, 0.975]).clip(0, 100).round(2).tolist()
-    return round(float(value * factors[0]), 4), low, high
 
 
 def _value(scores: Scores) -> float:

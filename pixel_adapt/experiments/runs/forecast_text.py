@@ -4,7 +4,6 @@ from pixel_adapt.experiments.runs.recipe import CALIBRATE
 from pixel_adapt.experiments.runs.record import RunRecord
 
 NEXT_TO_NOTHING = 1.5  # points
-NOTABLE_STRENGTH = 0.05  # away from 1
 
 
 def forecast_sentences(record: RunRecord) -> list[str]:
@@ -32,9 +31,4 @@ def forecast_sentences(record: RunRecord) -> list[str]:
     sentences.append(
         f"On clean images, the measured {metric} goes from {clean:.1f} to {forecast['adapted_clean']:.1f}."
     )
-    if abs(excess := forecast.get("strength", 1) - 1) >= NOTABLE_STRENGTH:
-        word = "stronger" if excess > 0 else "weaker"
-        note.append(
-            f"The camera's effect seems {abs(excess):.0%} {word} than the adapter's. The forecast includes this."
-        )
     return sentences + note

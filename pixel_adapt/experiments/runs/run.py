@@ -48,7 +48,7 @@ from pixel_adapt.io.digests import digest, file_digest
 from pixel_adapt.io.image_sets import ImageFiles
 from pixel_adapt.models.calibration import calibrate
 from pixel_adapt.models.network import Network
-from pixel_adapt.models.reactions import Strength, compare_reactions
+from pixel_adapt.models.reactions import compare_reactions
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import barrier, is_main_process, on_main_process
 
@@ -245,13 +245,12 @@ class Run(ABC):
             return None, "There is no forecast, since the run has no baseline model to check it with."
         source, frames = ImageFiles(self.plan.source.paths), self._target_frames()
         note = f"The forecast takes the adapter for the camera. To check that, set {self.spell('target.images')}."
-        strength = Strength()
         if frames:
             match = on_main_process(lambda: compare_reactions(self.network(baseline), source, adapter, frames))
             if not match.is_alike:
                 return None, f"There is no forecast. {match.describe()}"
-            note, strength = match.describe(), match.strength
-        return make_forecast(record, adapter, strength, clean, baseline, weights, self._score_once), note
+            note = match.describe()
+        return make_forecast(record, adapter, clean, baseline, weights, self._score_once), note
 
     def spell(self, key: str) -> str:
         return self.scenario.spell(f"adapt.{key}")

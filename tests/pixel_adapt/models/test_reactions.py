@@ -32,12 +32,3 @@ def test_only_the_right_adapter_passes(camera, adapter, is_alike, scenes):
 def test_many_frames_of_one_view_count_as_one_scene(view, scenes):
     found = mismatch(scenes[:18], [scenes[view]] * 18, "noise:5", "noise:5")
     assert found.is_alike and "only large errors" in found.describe()
-
-
-@pytest.mark.parametrize(("sigma", "low", "high"), [(14, 0.5, 0.9), (20, 0.95, 1.05), (26, 1.1, 1.5)])
-def test_the_strength_says_whether_the_camera_does_more_or_less_than_the_adapter(sigma, low, high, scenes):
-    assert low < mismatch(scenes[:18], scenes[18:], f"noise:{sigma}", "noise:20").strength.mean < high
-
-
-def test_an_adapter_that_does_nothing_has_no_strength_to_correct(scenes):
-    assert mismatch(scenes[:18], scenes[18:], "noise:9", "identity").strength == (1, 0)
