@@ -101,7 +101,7 @@ def _last_of_clip(frames: list[np.ndarray], crf: int) -> np.ndarray:
     height, width = frames[0].shape[:2]
     with av.open(clip := io.BytesIO(), "w", "matroska") as container:
         stream = container.add_stream("libx264", 25, {"crf": str(crf), "threads": "1"})
-        stream.height, stream.width = height + height % 2, width + width % 2
+        stream.codec_context.height, stream.codec_context.width = height + height % 2, width + width % 2
         for frame in frames:
             even = np.pad(frame, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))

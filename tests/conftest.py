@@ -79,7 +79,7 @@ def save_video():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(path, "w") as container:
             stream = container.add_stream(encoder, 25, options | {"x265-params": "log-level=none"})
-            stream.height, stream.width = frames[0].shape[:2]
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
             container.mux(stream.encode())

@@ -31,7 +31,8 @@ def frame_count(path: Path) -> int:
 def codec_and_size(path: Path) -> tuple[str, tuple[int, int]]:
     """FFmpeg's name for the codec, and the height and width as stored."""
     with _open_video(path) as (_, stream):
-        return stream.codec_context.codec.canonical_name, (stream.height, stream.width)
+        decoder = stream.codec_context
+        return decoder.codec.canonical_name, (decoder.height, decoder.width)
 
 
 def read_frame(path: Path, number: int, count: int) -> np.ndarray:
@@ -64,7 +65,7 @@ def _open_video(path: Path) -> Iterator[tuple[Any, Any]]:
         # A playlist under a video's name could otherwise make FFmpeg open other files or addresses.
         with path.open("rb") as file, av.open(file, "r", container_options={"protocol_whitelist": "none"}) as container:
             stream = container.streams.video[0]
-            stream.thread_count = 1  # frames are read on several threads already
+            stream.codec_context.thread_count = 1  # frames are read on several threads already
             yield container, stream
     except (av.FFmpegError, OSError, IndexError) as error:
         raise InputError(f"{path} cannot be read as a video ({error}). Replace or remove it.") from error
@@ -109,7 +110,7 @@ def video_writer(path: Path, rate: Fraction, comment: str) -> Iterator[Callable[
         def write(frame: np.ndarray) -> None:
             frame = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
             if not stream.codec_context.is_open:
-                stream.height, stream.width = frame.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = frame.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
 
         yield write
