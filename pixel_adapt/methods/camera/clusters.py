@@ -22,21 +22,22 @@ def clusters(
     if not depth or len(target) < 2 * least:
         return [list(target)]
     ours, theirs = (one.rows(one.thumbnails)["summary"] for one in map(ToneStatistics, (source, target)))
-    best, is_low, logs = APART, None, np.log(np.stack([sample.thumbnail for sample in target]) + np.float32(OFFSET))
-
-    def keeps_background(is_low: np.ndarray) -> bool:
-        """Then the groups are one camera's view with and without something in it."""
-        change = np.abs(np.median(logs[is_low], axis=0) - np.median(logs[~is_low], axis=0)).max(axis=2)
-        return bool(np.median(change[target[0].valid]) < SAME_BACKGROUND)
-
+    best, is_low = APART, None
     for values, scenery in zip(theirs.T, ours.std(axis=0), strict=True):
         ordered = np.sort(values)
         for cut in range(least, len(values) - least + 1):
             low, high = ordered[:cut], ordered[cut:]
             within = np.sqrt((low.var() * len(low) + high.var() * len(high)) / len(values)) + 0.02
-            distance = high.mean() - low.mean()
-            if distance > max(best * within, BEYOND_SCENERY * scenery) and not keeps_background(values <= low[-1]):
-                best, is_low = distance / within, values <= low[-1]
+            distance, side = high.mean() - low.mean(), values <= low[-1]
+            if distance > max(best * within, BEYOND_SCENERY * scenery) and not _keeps_background(target, side):
+                best, is_low = distance / within, side
     if is_low is None:
         return [list(target)]
     return [part for side in (is_low, ~is_low) for part in clusters(source, list(compress(target, side)), depth - 1)]
+
+
+def _keeps_background(target: Sequence[ImageSample], side: np.ndarray) -> bool:
+    """Then the two sides are one camera's view with and without something in it."""
+    logs = np.log(np.stack([sample.thumbnail for sample in target]) + np.float32(OFFSET))
+    change = np.abs(np.median(logs[side], axis=0) - np.median(logs[~side], axis=0)).max(axis=2)
+    return bool(np.median(change[target[0].valid]) < SAME_BACKGROUND)
