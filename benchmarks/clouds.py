@@ -39,7 +39,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "adapted": {},
     "five": {},  # the frames that `pick` chooses among the training frames, with their published labels
     "oracle": {"adapt.scenario": "oracle"},
-    "blind": {"adapt.adapter": "blind", "adapt.target.images": ""},
+    "blind": {"adapt.adapter": "blind"},
     "hsv": {"adapt.method": "hsv", "adapt.recipe": "plain"},
     "color": {"adapt.method": "color", "adapt.recipe": "plain"},
 }

@@ -144,6 +144,11 @@ def find_weights(cfg: Config) -> Path | None:
     return Path(str(name)).expanduser() if name else None
 
 
+def find_target_footage(cfg: Config) -> list[list[Path]]:
+    target, keys = cfg.adapt.target, ("adapt.target.images", "adapt.target.match")
+    return target_footage(str(cfg.adapt.data_root), joined(target.images), target.match, *keys)
+
+
 def make_plan(cfg: Config) -> Plan[Dataset]:
     """Read and check all data that the config names."""
     scenario, adapt = checked_scenario(cfg), cfg.adapt
@@ -158,8 +163,7 @@ def make_plan(cfg: Config) -> Plan[Dataset]:
 
     footage = []
     if scenario.reads_footage:
-        keys = "adapt.target.images", "adapt.target.match"
-        footage = target_footage(str(adapt.data_root), joined(adapt.target.images), adapt.target.match, *keys)
+        footage = find_target_footage(cfg)
     elif scenario.needs_fit and (spare := dataset("source", "spare")):
         footage = [spare.paths]
     real, train = dataset("target", "test"), dataset("target", "train") if scenario.name == "oracle" else None

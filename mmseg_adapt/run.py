@@ -18,6 +18,7 @@ from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save
 from mmseg_adapt.network import as_network
 from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
 from mmseg_adapt.predict import predict
+from mmseg_adapt.rendered_skies import match_skies_to_target
 from mmseg_adapt.schedules import check_rate_lasts, first_length, stretched
 from mmseg_adapt.stored_run import CONFIG_NAME, REGION_NAME
 from mmseg_adapt.trainer import find_resume_point, train
@@ -27,6 +28,7 @@ from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.experiments.runs.run import Run
 from pixel_adapt.experiments.skies.known_frames import save_known_frames
+from pixel_adapt.experiments.skies.survey import Survey
 from pixel_adapt.io.atomic import copy_file, write_text
 from pixel_adapt.io.digests import file_digest
 from pixel_adapt.io.images import write_png
@@ -50,8 +52,9 @@ class SegmentationRun(Run):
         mask = valid_region_file(cfg)
         self.region = read_valid_region(mask) if mask else None
         folder, seed = Path(cfg.work_dir).expanduser(), lookup(cfg, "randomness.seed")
-        self.set_up(checked_scenario(cfg), make_plan(cfg), folder, seed)
         self.cfg = copy.deepcopy(cfg)
+        self._target_skies = match_skies_to_target(self.cfg, self.region)
+        self.set_up(checked_scenario(cfg), make_plan(self.cfg), folder, seed)
         chosen = self.cfg.pop(CHOSEN_HEADS, ())
         self.cfg.model = with_class_count(cfg.model, len(self.plan.source.classes), chosen)
         fit_class_weights(self.cfg.model, chosen)
@@ -146,4 +149,6 @@ class SegmentationRun(Run):
         if self.region is not None:
             write_png(self.folder / REGION_NAME, self.region)
         if are_clouds(self.plan.source.classes):
-            save_known_frames(self.folder, self.plan, self.adapter, self.footage(), self.region)
+            footage = self.footage()
+            target = self._target_skies if footage and self._target_skies else Survey.of(footage, self.region)
+            save_known_frames(self.folder, self.plan, self.adapter, target, self.region)

@@ -2,10 +2,8 @@
 shipped_base = "base_skies.py"  # it downloads ImageNet weights; base_clouds.py needs no download
 
 adapt = dict(
-    source=dict(
-        # Set view="all-sky" for a fisheye, and night=0.5 if your frames include twilight and night.
-        train=dict(type="SyntheticSkyDataset", view="perspective", night=0, size=224),
-    ),
+    # The skies are rendered for your lens, and also at night if your frames show nights.
+    source=dict(train=dict(type="SyntheticSkyDataset", size=224)),
     target=dict(
         images="data/skies",  # unlabelled
         # mask="data/valid.png",  # black over buildings, a sun blocker or a timestamp

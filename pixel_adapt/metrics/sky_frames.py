@@ -70,9 +70,10 @@ class SkyFrame:
         detail = np.log(0.005 + np.abs(cv2.Laplacian(gray, -1)))
         maps = (blue - red, 3 * (green - (red + blue) / 2), 0.5 * (gray - np.median(gray[valid])), 0.25 * detail)
         quantiles = np.quantile([one[valid] for one in maps], (0.05, 0.25, 0.5, 0.75, 0.95), axis=1)
-        return np.append(quantiles.T, self._starriness())
+        return np.append(quantiles.T, self.starriness)
 
-    def _starriness(self) -> float:
+    @cached_property
+    def starriness(self) -> float:
         """Bright points against dark ones. In colour, a starry sky can look just like an overcast one."""
         size = 3 * THUMBNAIL_SIDE, 3 * THUMBNAIL_SIDE
         gray = cv2.resize(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)

@@ -12,9 +12,11 @@ import torch
 from PIL import Image
 
 from mmseg_adapt import sky_segmentor
+from mmseg_adapt.config import load_config
 from mmseg_adapt.datasets import LabelMeDataset, MaskFolderDataset
 from mmseg_adapt.pick import pick
 from mmseg_adapt.predict import predict
+from mmseg_adapt.run import SegmentationRun
 from mmseg_adapt.stored_run import StoredRun
 from mmseg_adapt.train import main
 from pixel_adapt import InputError
@@ -174,3 +176,26 @@ def test_a_damaged_record_of_known_skies_is_named(run, stored):
     (sent / "known_skies.json").write_text(stored if stored == "{" else json.dumps(stored))
     with pytest.raises(InputError, match=r"known_skies\.json is damaged"):
         predict(sent, Path("day"), Path("out"))
+
+
+@pytest.mark.parametrize(
+    ("view", "night", "hours", "stated", "expected"),
+    [
+        ("perspective", 0, range(6, 21, 2), {}, {}),
+        ("all-sky", 0, range(6, 21, 2), {}, {"view": "all-sky"}),
+        ("all-sky", 1, [23] * 24, {}, {"view": "all-sky", "night": 0.5}),
+        ("perspective", 0, range(0, 24, 3), {}, {"night": 0.5}),
+        ("all-sky", 0, range(0, 24, 3), {"view": "mixed", "night": 0.2}, {"view": "mixed", "night": 0.2}),
+    ],
+    ids=["days", "fisheye", "stars", "round the clock", "stated"],
+)
+def test_rendered_skies_get_the_lens_and_the_hours_of_the_footage(save, view, night, hours, stated, expected):
+    for number, hour in enumerate(hours):
+        save(Path(f"frames/202406{number + 1:02d}_{hour:02d}0000.png"), render_sky(number, 224, 224, view, night)[0])
+    skies = {"type": "SyntheticSkyDataset", "count": 2, "size": 64}
+    Path("run.py").write_text(f"adapt = dict(source=dict(train={skies | stated}), target=dict(images='frames'))")
+    for scenario in ("baseline", "adapted"):
+        assert (
+            SegmentationRun(load_config("run.py", {"adapt.scenario": scenario})).plan.source.settings
+            == skies | expected
+        )

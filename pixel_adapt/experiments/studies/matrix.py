@@ -67,7 +67,7 @@ class Cell:
         is_detectron = self.host == "detectron2"
         adapt = {key: value for key, value in self.training.items() if key not in ("options", "settings")}
         adapt |= {} if self.distortion is None else {"target.distortion": self.distortion}
-        adapt |= {"target.images": ""} if "adapter" in adapt else {"adapter": ""}
+        adapt |= {} if "adapter" in adapt else {"adapter": ""}
         settings = self.training.get("settings", {})
         if is_detectron:
             values = {f"ADAPT.{key.upper()}": value for key, value in adapt.items()}
