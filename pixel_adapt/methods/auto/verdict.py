@@ -22,6 +22,9 @@ class Gaps:
     def is_clear(self) -> bool:
         return self.texture.is_clear or self.color.is_clear
 
+    def name_clear(self) -> str:
+        return " and ".join(name for name, gap in (("texture", self.texture), ("colour", self.color)) if gap.is_clear)
+
     def share_of(self, before: "Gaps") -> float:
         """Of what chance does not explain. Each gap counts in units of its chance, so that the two can be added."""
         pairs = [
@@ -48,9 +51,13 @@ def verdict(
         note = f"{closed} It is ready for calibration and training."
     else:
         note = (
-            f"{closed} The rest may be scenery, or something that no stage models. The default recipe adds blind "
-            "augmentation for it. Look at the crops of `pixel-adapt compare` before you train."
+            f"{closed} The sets still differ in {after.name_clear()}. The cause may be their scenes, or an effect that "
+            "no stage models. The default recipe adds blind augmentation for it. Look at the crops of "
+            "`pixel-adapt compare` before you train."
         )
     if scenes == 1:
-        note += " The target shows one scene, which hides weak effects. Footage of other views would help."
+        note += (
+            " The target shows only one scene. That hides weak effects, and a plain view with nothing in it can look "
+            "like fog. Add footage in which objects pass, or other views."
+        )
     return {"gap_left": left, "note": note}
