@@ -46,8 +46,8 @@ class LoaderAdapter:
         rgb = _to_rgb(image) if self.bgr else image
         if self._served:
             adapted = self._served(rgb, seed)
-        elif self._coded and path:
-            adapted = self._coded(check_image(rgb), path)
+        elif self._coded and path and (decoded := self._coded(check_image(rgb), seed, path)) is not None:
+            adapted = decoded
         elif kept:
             adapted = rgb.copy()
             adapted[kept] = self._for_crops(rgb, seed, kept)

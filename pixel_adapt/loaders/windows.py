@@ -7,7 +7,7 @@ from pixel_adapt.adapters.base import Adapter, Window
 from pixel_adapt.adapters.chain import GRID, Chain
 from pixel_adapt.adapters.composite import Composite
 from pixel_adapt.adapters.stages.base import CropPosition, Stage
-from pixel_adapt.adapters.stages.video_codec import VideoCodec
+from pixel_adapt.adapters.stages.codec import Codec
 
 KERNEL_REACH = 4  # of Lanczos, the widest resampling filter, in pixels of the smaller image
 
@@ -25,11 +25,11 @@ def window_behind(crop: Window, resized: tuple[int, ...], frame: tuple[int, ...]
 
 class _CropChain(Chain):
     def reach(self, stage: Stage, position: CropPosition) -> float:
-        return GRID if isinstance(stage, VideoCodec) else stage.reach(position)
+        return GRID if isinstance(stage, Codec) and stage.codes_crops_alike else stage.reach(position)
 
 
 def for_training_crops(adapter: Adapter) -> Adapter:
-    """A video codec then codes only a window and its margin, on the frame's macroblock grid.
+    """A codec that `codes_crops_alike` then codes only a window and its margin, on the frame's macroblock grid.
 
     Each block is predicted from those before it, so the pixels differ from the whole frame's. The artifacts are alike.
     """

@@ -43,6 +43,8 @@ class Codec(Stage):
     recompression: ClassVar[Recompression | None] = None
     is_detectable: ClassVar[bool] = True
     """If not, decoded pixels do not prove it, and the fit tries it whenever it finds no other codec."""
+    codes_crops_alike: ClassVar[bool] = False
+    """Whether a crop on its own gets the same kind of artifacts as in its frame. A rate for the frame prevents that."""
 
     @classmethod
     def probes(cls) -> list[Probe]:

@@ -27,6 +27,7 @@ class Heif(SlowCodec):
     limits = (0, 51)
     whole_levels = True
     cost = 250
+    codes_crops_alike = True
     formats = ("HEIF",)
     recompression = Recompression(range(19, 52, 4), range(22, 45, 2), fine_step=1, false_dip=2)
 

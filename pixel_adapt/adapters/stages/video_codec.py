@@ -22,6 +22,7 @@ class VideoCodec(Codec):
 
     limits = (1, 51)
     whole_levels = True
+    codes_crops_alike = True
     terms = (Term((Parameter("level", 10, 51, (26, 33, 40), 2, log=False),), is_common=True),)
     encoder: ClassVar[str]
 

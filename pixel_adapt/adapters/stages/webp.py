@@ -12,6 +12,7 @@ class Webp(SlowCodec):
     wording = "WebP quality {}"
     limits = (0, 100)
     whole_levels = True
+    codes_crops_alike = True
     cost = 90
     formats = ("WEBP",)
     recompression = Recompression(range(2, 100, 10), range(40, 98, 3), fine_step=2)

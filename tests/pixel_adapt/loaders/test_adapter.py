@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,15 @@ def test_a_chain_that_draws_is_never_kept(scene, encodings, spec):
     assert len({adapter(scene, seed, path="a").tobytes() for seed in range(3)}) == len(encodings) == 3
 
 
+def test_a_mixture_keeps_each_of_its_fixed_chains(scene, encodings):
+    mixture = load("heif:40|blur:1+heif:45|noise:9")
+    expected = [mixture(scene, seed) for seed in range(12)]
+    encodings.clear()
+    in_worker = pickle.loads(pickle.dumps(LoaderAdapter(mixture, False)))
+    assert np.array_equal([in_worker(scene, seed, path="a") for seed in range(12)], expected)
+    assert len(encodings) == 2
+
+
 def test_a_cache_that_cannot_be_written_costs_only_time(scene, encodings, tmp_path):
     (tmp_path / "coded-images").touch()
     assert np.array_equal(LoaderAdapter("heif:40", False)(scene, 0, path="a"), load("heif:40")(scene))
@@ -67,6 +78,16 @@ def test_a_video_codec_codes_only_the_crop_and_it_looks_like_the_whole_frames(sc
     assert fidelity([frame[kept]], [LoaderAdapter(camera, False)(frame, 0, kept)[kept]], true, again) > 0.95
     assert np.array_equal(camera(frame, 1, kept), true[0])
     assert shapes == [(320 - 80, 448 - 128, 3), frame.shape]  # margins of 4 for blur and 16 for the codec, on the grid
+
+
+@pytest.mark.parametrize("spec", ["blur:1+noise:5+heif:32,effort=0", "blur:1+noise:5+webp:40"])
+def test_a_noisy_slow_codec_codes_only_the_crop(scenes, spec):
+    frame, kept = np.vstack([np.hstack(scenes[:2]), np.hstack(scenes[2:4])]), np.s_[100:300, 150:420]
+    true, again = ([load(spec)(frame, seed)[kept]] for seed in (1, 2))
+    adapter, elsewhere = LoaderAdapter(spec, False), frame.copy()
+    elsewhere[:64] = 0
+    assert np.array_equal(crop := adapter(frame, 0, kept, "a")[kept], adapter(elsewhere, 0, kept, "a")[kept])
+    assert fidelity([frame[kept]], [crop], true, again) > 0.95
 
 
 def test_a_window_of_a_colour_change_and_a_camera_equals_that_crop(scenes):

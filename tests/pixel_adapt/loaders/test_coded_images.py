@@ -11,7 +11,7 @@ def test_the_cache_keeps_to_its_limit_and_the_adapter_in_use_gets_the_room(tmp_p
         adapter, before = load(f"webp:{quality}"), set(tmp_path.glob("*/*/*"))
         coded = CodedImages.of(adapter)
         for number, scene in enumerate(scenes[:20]):
-            assert np.array_equal(coded(scene[:96, :96].copy(), str(number)), adapter(scene[:96, :96].copy()))
+            assert np.array_equal(coded(scene[:96, :96].copy(), 0, str(number)), adapter(scene[:96, :96].copy()))
         files = set(tmp_path.glob("*/*/*"))
         assert sum(path.stat().st_size for path in files) <= 5000
         assert sum(path.stat().st_size for path in files - before) > 3500
