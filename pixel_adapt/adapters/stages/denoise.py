@@ -24,7 +24,14 @@ class Denoise(Stage):
     part = "processing"
     cost = 25
     follows_scene = True
-    terms = (Term((Parameter("level", 4, 150, (25,), 0.3, prior=(25, 1)),)),)
+    terms = (
+        Term(
+            (Parameter("level", 4, 150, (25, 60), 0.3, prior=(25, 1)),),
+            level_factors=(1, 4),  # what a strong filter leaves of the noise passes for weak noise
+            level_of="noise",
+        ),
+        Term((Parameter("radius", 0.7, 4, (1.1, 3), 0.3, prior=(2, 0.6)),)),
+    )
 
     def details(self) -> list[str]:
         return [f"radius {self.radius:g} px"] if self.options() else []
