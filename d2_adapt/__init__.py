@@ -8,7 +8,7 @@ from d2_adapt.augmentation import AdaptAugmentation, AdaptTransform
 from d2_adapt.backbone import build_small_resnet_fpn_backbone
 from d2_adapt.config import add_adapt_config
 from d2_adapt.evaluation.cityscapes import CityscapesMaskEvaluator
-from d2_adapt.evaluation.coco import CocoMaskEvaluator
+from d2_adapt.evaluation.coco import CocoBoxEvaluator, CocoMaskEvaluator
 from d2_adapt.mapper_registry import MAPPER_REGISTRY
 from d2_adapt.mappers import AdaptTestMapper, AdaptTrainMapper, build_mapper
 from d2_adapt.network import calibrate
@@ -21,6 +21,7 @@ __all__ = [
     "AdaptTrainMapper",
     "AdaptTransform",
     "CityscapesMaskEvaluator",
+    "CocoBoxEvaluator",
     "CocoMaskEvaluator",
     "add_adapt_config",
     "build_mapper",

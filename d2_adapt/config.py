@@ -40,6 +40,7 @@ def add_adapt_config(cfg: CfgNode) -> None:
             "DEVICE": "auto",
             "IMPORTS": (),
             "DATA_ROOT": "",
+            "CLASSES": (),
             "MASK_CLASS": "object",
             "SOURCE": images() | {"TRAIN": images(LABELS=""), "TEST": images(LABELS=""), "SPARE": images()},
             "TARGET": images(DISTORTION="", MASK="")

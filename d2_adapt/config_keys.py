@@ -13,10 +13,8 @@ KEYS = ConfigKeys(
         "TEST.EVAL_PERIOD",
         "DATASETS.T",
         *(f"ADAPT.{key}" for key in ("DEVICE", "PREVIEW_PERIOD", "SCENARIO", "RECIPE", "ADAPTER", "METHOD", "PRESET")),
-        *(
-            f"ADAPT.{key}"
-            for key in ("IMPORTS", "KEEP_CLEAN", "SETTINGS", "MINUTES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")
-        ),
+        *(f"ADAPT.{key}" for key in ("IMPORTS", "KEEP_CLEAN", "SETTINGS", "MINUTES")),
+        *(f"ADAPT.{key}" for key in ("CLASSES", "DATA_ROOT", "SOURCE.", "TARGET.", "SAMPLE.")),
     ),
     # Not TEST.PRECISE_BN, which changes the weights.
     testing=(

@@ -1,6 +1,7 @@
 """From a YAML file and KEY VALUE pairs to a checked config."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -84,7 +85,11 @@ def _without_superseded(cfg: CfgNode, layers: Sequence[Layer]) -> CfgNode:
         # Any data can train as bit masks.
         if key in reset or values[key] in (defaults[key], "bitmask") or depth[key] >= depth.get(winner, -1):
             continue
-        console.say(f"{key} from {layers[depth[key]][0]} does not apply, since {winner} is set after it.")
+        origin = layers[depth[key]][0]
+        if key in FROM_THE_DATA:
+            console.say(f"{key} now follows the labels of {winner}, and not {origin}.")
+        else:
+            console.say(f"{key} from {origin} is not used, since {winner} is set after it.")
         reset[key] = defaults[key]
     return with_values(cfg, reset)
 
@@ -130,4 +135,6 @@ def _parsed(text: str) -> object:
     try:
         return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
     except (ValueError, SyntaxError):
-        return text
+        # A list as in the YAML files, whose words need no quotes
+        listed = re.fullmatch(r"\[([^\[\]]*)\]", text.strip())
+        return [word.strip() for word in listed[1].split(",") if word.strip()] if listed else text

@@ -128,7 +128,7 @@ class AdaptTrainMapper(_AdaptMapper):
 
     Args:
         is_train: Whether to keep the labels.
-        adapter: An adapter, its file, or a spec. A config without it gives the adapter of its scenario.
+        adapter: An adapter, its file, or a spec. If you omit it, it comes from the config's scenario.
         device: Where a generator runs: "auto", "workers", or a torch device of the training process.
         clean_share: The share of images that skip the adapter, from 0 to 1. The default recipe has 0.15.
         **kwargs: DatasetMapper's arguments, such as `augmentations` and `image_format`, which is "RGB" or "BGR".

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from detectron2.config import CfgNode, get_cfg
 
+from d2_adapt.class_order import in_models_order
 from d2_adapt.config import FROM_THE_DATA, default_config, with_values
 from d2_adapt.conflicts import find_conflicts
 from d2_adapt.datasets.dataset import Dataset
@@ -27,7 +28,8 @@ from pixel_adapt.runtime import console
 def prepare(cfg: CfgNode) -> CfgNode:
     """Register the datasets that a config names and fit its adapter, for your own trainer.
 
-    The fit is cached. ADAPT.RECIPE, ADAPT.CLEAN and ADAPT.OPTIMIZER belong to our trainer, and have no effect on yours.
+    The fit is cached. ADAPT.RECIPE, ADAPT.KEEP_CLEAN, ADAPT.CLEAN and ADAPT.OPTIMIZER belong to our trainer, and have
+    no effect on yours.
 
     Args:
         cfg: A config with an ADAPT section, from `add_adapt_config`. It is not changed.
@@ -76,7 +78,7 @@ def make_plan(cfg: CfgNode) -> Plan[Dataset]:
             "To train, set ADAPT.SOURCE.TRAIN."
         )
     unlabeled_key = "" if is_labeled else _unlabeled_source(cfg)
-    source = None if unlabeled_key else _training_set(cfg)
+    source = None if unlabeled_key else in_models_order(cfg, _training_set(cfg))
     train = labeled_dataset(cfg, "ADAPT.TARGET.TRAIN") if scenario.name == "oracle" else None
     few = labeled_dataset(cfg, "ADAPT.TARGET.FEW_SHOT") if scenario.name == "adapted" else None
     real, clean = labeled_dataset(cfg, "ADAPT.TARGET.TEST"), labeled_dataset(cfg, "ADAPT.SOURCE.TEST")

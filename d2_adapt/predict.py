@@ -10,7 +10,7 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.structures import Instances
 
-from d2_adapt.coco_results import RESULTS_NAME, CocoResults
+from d2_adapt.coco_results import CocoResults
 from d2_adapt.config import with_values
 from d2_adapt.config_loading import load_config
 from d2_adapt.mappers import build_mapper
@@ -23,6 +23,7 @@ from pixel_adapt.experiments.runs.record import read_record
 from pixel_adapt.experiments.runs.stored import file_inside
 from pixel_adapt.io.atomic import write_json
 from pixel_adapt.io.batches import refuse_foreign_files
+from pixel_adapt.io.digests import digest
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.ownership import starts_with
 from pixel_adapt.io.pictures import overlay
@@ -53,7 +54,8 @@ def predict(run_dir: Path, source: Path, output: Path, options: PredictOptions |
     job, task = Prediction(run_dir, record, source, output, options), task_of(cfg)
     classes = ["object"] if task == PROPOSALS else record.data["classes"]
     refuse_foreign_files([mask.with_suffix(".json") for mask in job.masks if _has_foreign_json(mask)])
-    results = CocoResults(output / RESULTS_NAME, record.data.get("category_ids") or range(len(classes)))
+    category_ids = record.data.get("category_ids") or range(len(classes))
+    results = CocoResults(job, category_ids, digest([record.weights, options.min_score])[:8])
 
     def segment(model: Any, sample: Sample, mask_path: Path, stamp: str) -> Callable[[], np.ndarray]:
         prediction = model([sample.inputs])[0]

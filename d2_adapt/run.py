@@ -8,6 +8,7 @@ from typing import Any
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
+from d2_adapt.class_order import check_class_order
 from d2_adapt.clean_model import check_start, clean_weights
 from d2_adapt.config import with_values
 from d2_adapt.config_keys import KEYS
@@ -53,6 +54,9 @@ class DetectronRun(Run):
 
     def check_start(self, weights: Path | None) -> None:
         check_start(self.cfg, weights)
+        sets = [self.plan.source, *(test.dataset for test in reversed(list(self.plan.tests.values())))]
+        if weights and self.cfg.ADAPT.CLEAN.MAX_ITER <= 0 and (labeled := [one for one in sets if one.objects]):
+            check_class_order(self.given_cfg, weights, labeled[0])
 
     def fit_adapter(self) -> Path:
         return fit_adapter(self.cfg, self.plan)

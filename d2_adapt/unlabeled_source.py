@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from detectron2.config import CfgNode
 from detectron2.data import MetadataCatalog
 
+from d2_adapt.class_order import known_classes
 from d2_adapt.datasets.dataset import Dataset
 from d2_adapt.datasets.from_config import image_location, image_paths
 from d2_adapt.tasks import PANOPTIC, PROPOSALS, SEMANTIC, task_of
@@ -15,7 +16,7 @@ from pixel_adapt.experiments.runs.record import recorded_classes
 
 
 def unlabeled_dataset(cfg: CfgNode, key: str, tests: list[Dataset]) -> Dataset:
-    """The images of the section `key`. Class names come from the weights' run, DATASETS.TRAIN or a test set."""
+    """The images of the section `key`. Class names are the model's known ones, or else a test set's."""
     paths = calibration_images(image_paths(cfg, key), tests)
     records, location = [{"file_name": str(path), "annotations": []} for path in paths], image_location(cfg, key)
     if not (weights := find_weights(cfg)):
@@ -33,19 +34,19 @@ def unlabeled_dataset(cfg: CfgNode, key: str, tests: list[Dataset]) -> Dataset:
     if task == PROPOSALS:  # it has no classes
         return Dataset(records, tests[0].classes if tests else ["object"], location)
     count = cfg.MODEL.ROI_HEADS.NUM_CLASSES or class_count(cfg, weights, "cls_score")
-    known = [recorded_classes(weights, "classes"), registered.get("thing_classes", [])]
-    return Dataset(
-        records, _names(count, known, {one.location: one.classes for one in tests}), location, metadata=metadata
-    )
+    if len(cfg.ADAPT.CLASSES) not in (0, count):
+        raise InputError(f"The model has {count} classes, and ADAPT.CLASSES names {len(cfg.ADAPT.CLASSES)}. List all.")
+    names = _names(count, known_classes(cfg), {one.location: one.classes for one in tests})
+    return Dataset(records, names, location, metadata=metadata)
 
 
-def _names(count: int, known: list[Sequence[str]], of_tests: dict[str, list[str]]) -> list[str]:
+def _names(count: int, known: Sequence[Sequence[str]], of_tests: dict[str, list[str]]) -> list[str]:
     for names in (*known, *of_tests.values()):
         if len(names) == count:
             return list(names)
     for location, names in of_tests.items():
         raise InputError(
-            f"The model has {count} classes, and {location} names {len(names)}. List all the model's classes there, "
-            "in the order of training."
+            f"The model has {count} classes, and {location} names {len(names)}. List all the model's classes in "
+            "ADAPT.CLASSES, in the order of training."
         )
     return [f"class {number}" for number in range(count)]

@@ -93,7 +93,8 @@ class PixelAdapt(BaseTransform):
 class PixelAdaptCrop(PixelAdapt):
     """Give the result of PixelAdapt, a resize and RandomCrop, but adapt only the pixels that the crop keeps.
 
-    Put it after LoadAnnotations. H.264 and H.265 code the crop on its own, which gives like artifacts on other pixels.
+    Put it after LoadAnnotations. H.264, H.265, HEIF and WebP may code the crop on its own. The artifacts are then
+    similar, but not identical.
 
     Required Keys:
 

@@ -13,9 +13,10 @@ import albumentations as A
 import numpy as np
 import pytest
 import torch
+import torchvision
 import typer
 from detectron2 import model_zoo
-from detectron2.config import LazyCall, get_cfg, instantiate
+from detectron2.config import get_cfg, instantiate
 from detectron2.data import DatasetCatalog, DatasetMapper, build_detection_train_loader
 from detectron2.engine import DefaultTrainer
 from detectron2.modeling import build_model
@@ -159,8 +160,16 @@ def test_the_python_example_gives_a_window_of_the_whole(project):
 
 def test_the_calibration_example_changes_the_model(project):
     before = (model := torch.nn.Conv2d(3, 2, 3)).weight.clone()
-    example("calibration", "In your own code", model=model, torch=torch, pixel_adapt=pixel_adapt)
+    example("calibration", "In your own code", model=model, torch=torch, v2=v2, pixel_adapt=pixel_adapt)
     assert not torch.equal(model.weight, before)
+
+
+def test_the_calibration_example_for_a_torchvision_detector_normalizes(project, few_crops):
+    backbone = torch.nn.Conv2d(3, 2, 3)
+    before, names = backbone.weight.clone(), {"torch": torch, "pixel_adapt": pixel_adapt}
+    names["model"] = torchvision.models.detection.FasterRCNN(backbone, 2, min_size=64)
+    exec(blocks("calibration", "python", "In your own code")[1], names)
+    assert names["transform"](np.zeros((64, 64, 3), np.uint8)).max() < -1.5 and not torch.equal(backbone.weight, before)
 
 
 def test_a_stock_yacs_trainer_trains_through_the_adapter(project, few_crops):
@@ -192,7 +201,7 @@ def test_the_zoos_lazy_config_loads_through_the_adapter(project):
     dataloader.train.update(total_batch_size=1, num_workers=0)
     dataloader.train.dataset.names, dataloader.train.mapper.instance_mask_format = project.register(), "bitmask"
     assert next(iter(instantiate(dataloader.train)))[0]["image"].median() > 50
-    example("your-code", "Detectron2, with a LazyConfig", dataloader=dataloader, L=LazyCall)
+    example("your-code", "Detectron2, with a LazyConfig", dataloader=dataloader)
     (sample,) = next(iter(instantiate(dataloader.train)))
     assert sample["image"].median() < 10
     assert len(sample["instances"]) == len(DatasetCatalog.get(project.register())[sample["image_id"]]["annotations"])

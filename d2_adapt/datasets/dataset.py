@@ -70,7 +70,9 @@ class Dataset:
                 f"{self.location} has classes that the source's training set lacks: {first_few(unknown)}. It has "
                 f"{first_few(classes)}. Use the same names; for mask PNGs, the name is ADAPT.MASK_CLASS."
             )
-        return replace(self.renumbered(self.classes, classes), category_ids=())
+        ids = dict(zip(self.classes, self.category_ids, strict=False))
+        kept = [ids[name] for name in classes] if ids.keys() >= set(classes) else ()
+        return replace(self.renumbered(self.classes, classes), category_ids=kept)
 
     def renumbered(self, names: list[str], classes: list[str]) -> "Dataset":
         """With these `classes`, where the labels of class number n go to the class called `names[n]`."""

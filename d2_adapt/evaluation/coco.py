@@ -14,6 +14,7 @@ from pycocotools.cocoeval import COCOeval
 from d2_adapt.datasets.rle import to_rle
 from d2_adapt.evaluation.evaluator import MaskEvaluator
 from d2_adapt.tasks import BOXES, KEYPOINTS, MASKS
+from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.record import Scores
 from pixel_adapt.metrics.bootstrap import Detections, image_weights, mean_percent, stored
 
@@ -50,6 +51,8 @@ class CocoMaskEvaluator(MaskEvaluator):
     """For keypoints; COCO's own by default."""
 
     def reduce(self, record: dict[str, Any], predicted: Instances) -> list[dict[str, Any]]:
+        if self.task == MASKS and not predicted.has("pred_masks"):
+            raise InputError("The model predicts no masks. Use CocoBoxEvaluator.")
         return coco_results(predicted, [self.task])
 
     def score(self, results: dict[Any, Any]) -> Scores:
@@ -100,6 +103,27 @@ class CocoMaskEvaluator(MaskEvaluator):
 
 
 class CocoBoxEvaluator(CocoMaskEvaluator):
+    """Scores boxes as `CocoMaskEvaluator` scores masks. `evaluate()` returns the figures under "bbox".
+
+    Args:
+        dataset_name: A registered dataset with `thing_classes`, such as `prepare` puts in DATASETS.TEST.
+
+    Example:
+        >>> import torch
+        >>> from detectron2.data import DatasetCatalog, MetadataCatalog
+        >>> from detectron2.structures import Boxes, BoxMode
+        >>> square = {"category_id": 0, "bbox": [0, 0, 4, 4], "bbox_mode": BoxMode.XYWH_ABS}
+        >>> records = [{"image_id": 0, "height": 8, "width": 8, "annotations": [square]}]
+        >>> DatasetCatalog.register("boxes", lambda: records)
+        >>> MetadataCatalog.get("boxes").thing_classes = ["square"]
+        >>> found = Instances((8, 8), pred_classes=torch.tensor([0]), scores=torch.tensor([0.9]))
+        >>> found.pred_boxes = Boxes(torch.tensor([[0, 0, 4, 4]]))
+        >>> evaluator = CocoBoxEvaluator("boxes")
+        >>> evaluator.process(records, [{"instances": found}])
+        >>> round(evaluator.evaluate()["bbox"]["AP"])
+        100
+    """
+
     task, metric = BOXES, "COCO box AP"
 
 

@@ -7,12 +7,14 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils import comm
 
-from d2_adapt.tasks import instances_of
+from d2_adapt.tasks import MASKS, instances_of
 from pixel_adapt.experiments.runs.record import Scores
 
 
 class MaskEvaluator(DatasetEvaluator, ABC):
     """Scores a registered dataset's images that were processed, and writes no file."""
+
+    task = MASKS
 
     def __init__(self, dataset_name: str) -> None:
         self.records = {record["image_id"]: record for record in DatasetCatalog.get(dataset_name)}
@@ -43,7 +45,7 @@ class MaskEvaluator(DatasetEvaluator, ABC):
         self.scores = self.score({image_id: results[image_id] for image_id in self.records if image_id in results})
         overall = {name: value for name, value in self.scores.items() if isinstance(value, float)}
         main = self.scores["main"].removeprefix("m")
-        return {"segm": overall | {f"{main}-{name}": own[main] for name, own in self.scores["classes"].items()}}
+        return {self.task: overall | {f"{main}-{name}": own[main] for name, own in self.scores["classes"].items()}}
 
     @abstractmethod
     def reduce(self, record: dict[str, Any], predicted: Any) -> Any:

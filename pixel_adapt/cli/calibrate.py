@@ -11,7 +11,7 @@ from pixel_adapt.cli.options import SPEC_HELP, Settings, TargetMask
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.hosts import config_host, run_in_host
 
-CAMERA_ONLY_HELP = "Give up accuracy on clean images, for a little more on this camera."
+CAMERA_ONLY_HELP = "Slightly higher accuracy on this camera, and lower accuracy on clean images."
 
 
 def calibrate(

@@ -9,6 +9,7 @@ import numpy as np
 from albumentations import ImageOnlyTransform
 
 from pixel_adapt.adapters.base import Adapter
+from pixel_adapt.errors import InputError
 from pixel_adapt.io.digests import seed_for
 from pixel_adapt.loaders.adapter import LoaderAdapter
 
@@ -48,6 +49,8 @@ class AdaptImage(ImageOnlyTransform):
 
     def apply(self, img: np.ndarray, seed: int, **params: Any) -> np.ndarray:
         is_float, is_gray = img.dtype == np.float32, img.ndim == 2 or img.shape[2] == 1
+        if is_float and img.max() > 2:  # a resize can overshoot 1 a little
+            raise InputError(f"AdaptImage takes float32 from 0 to 1, and got {img.max():g}. Divide the image by 255.")
         levels = np.rint(255 * img.clip(0, 1)).astype(np.uint8) if is_float else img
         adapted = self._loader_adapter(np.dstack([levels] * 3) if is_gray else levels, seed)
         adapted = cv2.cvtColor(adapted, cv2.COLOR_RGB2GRAY).reshape(img.shape) if is_gray else adapted

@@ -46,7 +46,7 @@ def calibrate(
     crops: int = CROPS,
     seed: int = 0,
 ) -> Calibration:
-    """Change a trained network in place, so that it sees in a camera's images what it saw in clean ones.
+    """Change a trained network in place, so that a camera's images give the same features as clean ones.
 
     Each convolution and linear layer is refitted by ridge regression, on clean crops and their adapted twins. A layer
     stays as it was if that does not help on held-out crops. Only the values of weights, biases and running means
@@ -57,7 +57,8 @@ def calibrate(
         source: Clean images like those that the network was trained on: a folder, or RGB uint8 arrays. About 64 are
             read. They need no labels.
         adapter: The camera: an adapter from `fit`, its file, or a spec such as `"camera:F"`.
-        transform: Your preprocessing for inference, from an RGB uint8 array to a C×H×W tensor.
+        transform: Your preprocessing for inference, from an RGB uint8 array to a C×H×W tensor. It must include the
+            resize and the normalization, also where a detector does them itself. A wrong one damages the network.
         forward: Runs the network on a batch of such tensors. By default that is `module` itself. For a detector, give
             its backbone.
         clean_share: The share of crops that stay clean, so that the network still works on clean images. With 0, it

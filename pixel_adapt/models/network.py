@@ -93,7 +93,12 @@ class Network:
         return max(min(max(whole.shape[1:]), LARGE_SIDE), side) if probe.is_global else side
 
     def _input(self, image: np.ndarray) -> Tensor:
-        tensor = self.transform(image.copy())
+        try:
+            tensor = self.transform(image.copy())
+        except TypeError as error:
+            raise InputError(
+                f"`transform` failed on an RGB uint8 array ({error}). For torchvision, start it with v2.ToImage()."
+            ) from error
         if not isinstance(tensor, Tensor) or tensor.ndim != 3:
             found = f"the shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else type(tensor).__name__
             raise InputError(f"`transform` must give a tensor of the shape C×H×W, not {found}.")

@@ -40,7 +40,7 @@ class Mismatch(NamedTuple):
                 f"{max(1 - self.share, 0):.0%} of the change in its features. Either the adapter misses something, or "
                 "the camera shows other kinds of scenes than the source. `pixel-adapt compare` shows both side by side."
             )
-        passed = "Your model reacts alike to adapted images and to the camera's frames."
+        passed = "The check passed: your model gives similar features for adapted images and the camera's frames."
         if self.scenes >= FEW_SCENES:
             return passed
         return f"{passed} The footage has few different views ({self.scenes}), so this check finds only large errors."

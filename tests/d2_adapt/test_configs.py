@@ -101,3 +101,11 @@ def test_prepare_names_the_settings_that_it_replaces(config):
     with pytest.warns(UserWarning, match="is replaced") as caught:
         prepare(config("DATASETS.TRAIN", "coco_2017_train", "MODEL.ROI_HEADS.NUM_CLASSES", 3))
     assert [str(one.message).split()[0] for one in caught] == ["DATASETS.TRAIN", "MODEL.ROI_HEADS.NUM_CLASSES"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("[a, b_c]", ("a", "b_c")), ("['a']", ("a",)), ("a", ("a",)), ("[BC]*", ("[BC]*",)), ("[B]*[0]", ("[B]*[0]",))],
+)
+def test_a_list_on_the_command_line_needs_no_quotes(config, text, expected):
+    assert config("ADAPT.TARGET.MATCH", text).ADAPT.TARGET.MATCH == expected  # noqa: SIM300

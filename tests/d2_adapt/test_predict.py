@@ -8,6 +8,7 @@ from d2_adapt.predict import predict
 from d2_adapt.run import DetectronRun
 from d2_adapt.train import main
 from pixel_adapt import InputError
+from pixel_adapt.experiments.runs.prediction import PredictOptions
 from pixel_adapt.io.images import read_image
 
 
@@ -84,3 +85,14 @@ def test_a_changed_run_is_refused(run, change, message):
     with pytest.raises(InputError, match=message):
         predict(run, Path("day"), Path("out"))
     assert not Path("out").exists()
+
+
+def test_one_results_file_never_holds_two_models(run, scenes, save):
+    save(Path("day/b.png"), scenes[2])
+    predict(run, Path("day"), Path("out"), PredictOptions(min_score=0))
+    before = Path("out/results.json").read_bytes()
+    with pytest.raises(InputError, match=r"another model or --min-score, for b\.png"):
+        predict(run, Path("day"), Path("out"), PredictOptions(min_score=0.001, match=["a"]))
+    predict(run, Path("day"), Path("out"), PredictOptions(min_score=0, match=["a"]))
+    assert Path("out/results.json").read_bytes() == before
+    predict(run, Path("day"), Path("out"), PredictOptions(min_score=0.001))

@@ -9,6 +9,8 @@ import pytest
 import torch
 from PIL import Image
 
+from d2_adapt.config_loading import load_config
+from d2_adapt.datasets.from_config import labeled_dataset
 from d2_adapt.predict import predict
 from d2_adapt.train import main
 from d2_adapt.trainer import AdaptTrainer
@@ -343,3 +345,27 @@ def test_a_wrong_adapter_gets_no_forecast(story, train, capsys):
 
 def test_unlabelled_source_images_cannot_be_trained_on(refusal):
     assert "serves only ADAPT.RECIPE calibrate" in refusal("ADAPT.SOURCE.IMAGES sample:train", "adapted")
+
+
+def test_labels_in_another_order_than_the_models_are_renumbered_or_refused(story, train, refusal):
+    classes = record(story[0])["data"]["classes"]
+    streets = labeled_dataset(load_config("oracle_mask_rcnn.yaml", ["ADAPT.SAMPLE.TRAIN", "12"]), "ADAPT.SOURCE.TRAIN")
+    coco = {
+        "images": [one | {"id": one["image_id"], "annotations": None} for one in streets.records],
+        "annotations": [
+            item | {"image_id": one["image_id"], "category_id": 100 - item["category_id"]}
+            for one in streets.records
+            for item in one["annotations"]
+        ],
+        "categories": [{"id": 100 - number, "name": name} for number, name in enumerate(classes)],
+    }
+    Path("reversed.json").write_text(json.dumps(coco))
+    shutil.copy(story[0] / "baseline.pth", "alone.pth")
+    line = f"ADAPT.SOURCE.TRAIN.IMAGES {streets.paths[0].parent} ADAPT.SOURCE.TRAIN.LABELS reversed.json "
+    line += "ADAPT.CLEAN.MAX_ITER 0 ADAPT.SAMPLE.HEIGHT 256 ADAPT.SAMPLE.WIDTH 512 MODEL.WEIGHTS "
+    assert "Set ADAPT.CLASSES" in refusal(f"{line} alone.pth", "baseline")
+    for number, known in enumerate([f"alone.pth ADAPT.CLASSES [{','.join(classes)}]", story[0] / "baseline.pth"]):
+        train(f"{line} {known} OUTPUT_DIR out{number}", "baseline")
+        run = record(f"out{number}")
+        assert run["data"]["classes"] == classes and run["data"]["category_ids"][:2] == [100, 99]
+        assert run["metrics"]["clean"]["AP"] > 10

@@ -11,7 +11,7 @@ class Scale(Stage):
     """Resizes by the level, for the stages that follow. The chain restores the size at its end."""
 
     name = "scale"
-    wording = "at {} of the size"
+    wording = "resizing by {}"
     limits = (0.01, 2)
     order = 0
     part = "lens"

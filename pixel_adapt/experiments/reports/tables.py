@@ -122,7 +122,7 @@ def run_table(runs: Sequence[StoredRun]) -> Table:
         "Run",
         "Scenario",
         "Adapter",
-        "Training images",
+        "Source images",
         "Test images",
         "Test images used in the fit",
         "Weights",

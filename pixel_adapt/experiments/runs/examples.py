@@ -49,7 +49,7 @@ def save_examples(folder: Path, plan: Plan[Any], adapter: Adapter | None, footag
         write_png(folder / name, example)
     for clean in [source] if source is not None else _some(ImageFiles(plan.source.paths), len(examples[:1])):
         panels = {"source": _crop(clean, clean), "target": _crop(examples[0], clean if errors else examples[0])}
-        panels |= {"adapted": _crop(adapter(clean, 0), clean)} if adapter else {}
+        panels |= {"adapted source": _crop(adapter(clean, 0), clean)} if adapter else {}
         write_png(folder / CROPS_NAME, side_by_side(panels))
     return {"psnr": round(float(np.mean(errors)), 2), "psnr_images": len(errors)} if errors else {}
 

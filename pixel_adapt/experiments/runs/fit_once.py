@@ -36,7 +36,7 @@ def fit_once(
 
     def make(path: Path) -> None:
         footage = [ImageFiles(target, camera) for target in targets]
-        console.say(f"Fitting the {method} method on {sum(map(len, footage))} unlabelled target images")
+        console.say(f"Fitting the {method} method on a sample of the {sum(map(len, footage))} unlabelled target images")
         adapter = fit(ImageFiles(source), footage, method, source_labels=labels, target_mask=region, **options)
         if minutes:  # a report tells runs apart by it
             adapter.fitting = {**(adapter.fitting or {}), "minutes": minutes}

@@ -71,6 +71,8 @@ def calibration_images(paths: Sequence[Path], tests: Iterable[LabeledSet | None]
     """A bounded part of an unlabelled source. Test images are left out, so that they stay unseen."""
     scored = {os.path.realpath(path) for test in tests if test for path in test.paths}
     unseen = [path for path in paths if os.path.realpath(path) not in scored]
+    if not unseen:
+        console.warn("All source images are test images, so the scores will be too high. Give other clean images.")
     return list(evenly_spaced(unseen or paths, MAX_CALIBRATION_IMAGES))
 
 
@@ -128,7 +130,7 @@ class Plan(Generic[Labeled]):
                 role: _summary(test.dataset) | {"description": test.description, "distortion": test.distortion or None}
                 for role, test in self.tests.items()
             },
-            "fit_saw_test_images": share_an_image(unlabeled, scored) if unlabeled else None,
+            "fit_saw_test_images": share_an_image(unlabeled + self.source.paths, scored) if unlabeled else None,
             "unlabeled": _listing(unlabeled) if unlabeled else None,
         }
 

@@ -144,7 +144,7 @@ class Run(ABC):
             spec = self.scenario.training_spec or str(on_main_process(self.fit_adapter))
         if spec != "identity":
             self.adapter = load(spec)
-            console.say(f"Adapter for training: {self.adapter.describe()}")
+            console.say(f"Adapter: {self.adapter.describe()}")
             if note := (self.adapter.fitting or {}).get("note"):
                 console.say(str(note))
         if self.adapter and (share := self.scenario.recipe.blind_share(self.adapter)):
@@ -240,7 +240,9 @@ class Run(ABC):
         if self.plan.few_shot:
             return None, "There is no forecast, since what the target's labels teach does not show on source images."
         if not clean:
-            return None, f"There is no forecast. For one, name labelled clean images in {self.spell('source.test')}."
+            return None, f"To get a forecast, name labelled clean test images in {self.spell('source.test')}."
+        if adapter.fingerprint() == load("identity").fingerprint():
+            return None, "There is no forecast, since the adapter changes nothing."
         if not baseline:
             return None, "There is no forecast, since the run has no baseline model to check it with."
         source, frames = ImageFiles(self.plan.source.paths), self._target_frames()

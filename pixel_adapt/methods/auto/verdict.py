@@ -43,10 +43,16 @@ def verdict(
     closed = f"The adapter closes {1 - after.share_of(before):.0%} of the measured gap between the two sets."
     if cleaner:
         note = f"The target is cleaner than the source, which has {cleaner}. No adapter can undo that."
-    elif not (changes_images or remains):
+    elif not (changes_images or after.is_clear):
         note = "Both sets look as if one camera took them, so the adapter changes nothing. Use your model as it is."
+    elif not (changes_images or remains):
+        note = (
+            f"The sets differ in {after.name_clear()}, but their scenes can explain that. The adapter changes nothing."
+        )
     elif not (before.is_clear or remains):
         note = "Chance could explain the measured gap, but the fit found these changes. Calibrate or train with them."
+    elif not remains and after.share_of(before) > 1 - MOSTLY:
+        note = f"{closed} The scenes of the two sets can explain the rest. Calibrate or train with it."
     elif left <= 1 - MOSTLY:
         note = f"{closed} It is ready for calibration and training."
     else:

@@ -15,7 +15,7 @@ def sentences(baseline):
 
 def test_a_forecast_names_the_cost_and_its_main_causes():
     first, causes, _ = sentences(14.2)
-    assert first.startswith("This camera should cost your model 34 AP (48 → 14")
+    assert first.startswith("This camera should cost your model 34 AP: from 48 to 14 (likely")
     assert "After calibration, expect 40 AP (likely 36 to 45)" in first and causes.endswith(": codec 21, lens 6.")
 
 

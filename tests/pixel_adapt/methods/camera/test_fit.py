@@ -200,3 +200,9 @@ def test_a_new_stage_needs_only_its_declaration(scenes, monkeypatch):
 
     monkeypatch.setitem(STAGES, "lift", Lift)
     assert levels(fit(scenes[:18], through("lift:0.45", scenes[18:])))["lift"] == pytest.approx(0.45, abs=0.02)
+
+
+def test_a_strong_denoiser_behind_strong_noise_is_found(scenes):
+    target = through("noise:15+denoise:70,radius=3", scenes[16:32])
+    found = {stage.name: stage.level for stage in pixel_adapt.fit(scenes[:16], target, "camera").stages}
+    assert found == pytest.approx({"noise": 15, "denoise": 70}, rel=0.3)
