@@ -9,7 +9,7 @@ from pixel_adapt import Adapter
 
 # Size, whether the pipeline crops, and how many images are timed
 CASES = [("256×256", False, 60), ("2048×1024", False, 14), ("2048×1024", True, 28), ("24 MP", False, 2)]
-ADAPTERS = ("camera F", "whole chain", "night", "fog", "motion", "H.264", "HEIF", "color-plus", "compact")
+ADAPTERS = ("camera F", "whole chain", "night", "fog", "motion", "H.264", "HEIF", "noisy HEIF", "color-plus", "compact")
 
 Loader = Callable[[str, bool, Adapter | None, bool], Callable[[int], object]]
 """From a size, whether to crop, an adapter or None, and whether to follow the recipe, to what loads one image."""

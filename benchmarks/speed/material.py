@@ -22,6 +22,7 @@ SIZES = {"256×256": (256, 256), "2048×1024": (1024, 2048), "24 MP": (4000, 600
 TILE = 512
 WHOLE_CHAIN = "fringe:1+blur:1,corner=1+vignette:0.3+noise:8,dark=0.5,grain=1,chroma_grain=2+sharpen:1+jpeg:50"
 SPECS = {"camera C": "camera:C", "camera F": "camera:F", "whole chain": WHOLE_CHAIN}
+SPECS["noisy HEIF"] = "blur:1+noise:5+heif:32,effort=0"
 # Like the chains that the default fit finds for the field cameras of docs/results.md
 FIELD_SPECS = {
     "night": "blur:0.8+exposure:-6.4..-4.6+warmth:0.3+noise:6+jpeg:60",

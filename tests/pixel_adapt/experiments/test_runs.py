@@ -57,11 +57,12 @@ def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, 
     dataset = SimpleNamespace(paths=paths, classes=[], location="test", digest="0")
     others = [save(tmp_path / f"camera/{number}.bmp", scenes[9 + number]) for number in range(2, 6)]
 
-    def saw(*more):
-        tests = {"target": plan.TestSet(dataset, "")}
-        return plan.Plan(dataset, dataset, tests, [[*others, *more]], True).summary()["fit_saw_test_images"]
+    def saw(*more, clean=()):
+        tests, source = {"target": plan.TestSet(dataset, "")}, SimpleNamespace(**vars(dataset) | {"paths": [*clean]})
+        return plan.Plan(source, source, tests, [[*others, *more]], True).summary()["fit_saw_test_images"]
 
     assert saw(shutil.copy(paths[1], tmp_path / "renamed.bmp")) is True
+    assert saw(clean=paths[:1]) is True
     assert saw(save(tmp_path / "converted/1.png", scenes[1])) is True
     monkeypatch.setattr(copies, "file_digest", lambda path: pytest.fail(f"{path} was read whole"))
     assert saw(tmp_path / "gone.png") is False
