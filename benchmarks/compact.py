@@ -22,7 +22,7 @@ ALONE = {"imitation": 0, "adversarial_rate": 0.5}
 
 
 def denoising_camera(image: np.ndarray, seed: int) -> np.ndarray:
-    """No chain of our stages explains this: noise, then an edge-preserving filter that wipes flat areas clean."""
+    """Noise, then an edge-preserving filter that wipes flat areas clean."""
     noisy = image + np.random.default_rng(seed).normal(0, 10, image.shape)
     return cv2.bilateralFilter(noisy.round().clip(0, 255).astype(np.uint8), 9, 60, 3)
 

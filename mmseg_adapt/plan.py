@@ -30,7 +30,7 @@ from pixel_adapt.experiments.runs.plan import (
 )
 from pixel_adapt.io.class_masks import MaskFiles
 from pixel_adapt.io.digests import digest
-from pixel_adapt.io.image_sets import find_images
+from pixel_adapt.io.image_sets import find_photos
 from pixel_adapt.io.masks import read_mask
 
 
@@ -48,7 +48,9 @@ class Dataset:
         try:
             built = DATASETS.build(self.settings)
         except (ValueError, TypeError, OSError, AssertionError, RuntimeError) as error:
-            raise InputError(f"{key}: {error}") from error
+            is_optional = isinstance(error, OSError) and key.startswith(("val_", "test_"))
+            advice = ". To do without it, set val_dataloader=None and test_dataloader=None." if is_optional else ""
+            raise InputError(f"{key}: {error}{advice}") from error
         self._samples = [built.get_data_info(index) for index in range(len(built))]
         self.classes, self.palette = list(built.metainfo["classes"]), built.metainfo["palette"]
         self.paths = [Path(sample["img_path"]) for sample in self._samples]
@@ -120,11 +122,11 @@ class UnlabeledImages(Dataset):
 
     def __init__(self, cfg: Config, tests: list[Dataset]) -> None:
         folder = _under_root(cfg, cfg.adapt.source.images)
-        self.paths = calibration_images(find_images(folder, "adapt.source.images: the folder"), tests)
+        self.paths = calibration_images(find_photos(folder, "adapt.source.images: the folder"), tests)
         self.location, self.masks = str(folder), None
         if not (weights := find_weights(cfg)):
             raise InputError("There is no model to calibrate. Set load_from to a trained one.")
-        known = (read_checkpoint(weights).get("meta") or {}).get("dataset_meta") or {}
+        known = _dataset_meta(weights)
         known = (
             {"classes": tests[0].classes, "palette": tests[0].palette} if tests and not known.get("classes") else known
         )
@@ -135,6 +137,20 @@ class UnlabeledImages(Dataset):
     @cached_property
     def digest(self) -> str:
         return digest([self.classes, content_digest(self.paths, lambda path: ([path], None))])
+
+
+def _dataset_meta(weights: Path) -> dict[str, Any]:
+    return (read_checkpoint(weights).get("meta") or {}).get("dataset_meta") or {}
+
+
+def check_class_order(weights: Path, dataset: Dataset) -> None:
+    """A trained head knows its classes only by number."""
+    trained = list(_dataset_meta(weights).get("classes") or ())
+    if trained != dataset.classes and sorted(trained) == sorted(dataset.classes):
+        raise InputError(
+            f"{weights} was trained with the classes in the order {trained}, and {dataset.location} has "
+            f"{dataset.classes}. Number the labels as the model does. For a folder of masks, label_values does that."
+        )
 
 
 def find_weights(cfg: Config) -> Path | None:
@@ -194,7 +210,8 @@ def validation_set(cfg: Config, plan: Plan[Dataset]) -> TestSet[Dataset] | None:
 def _check_classes(dataset: Dataset, source: Dataset) -> None:
     if dataset.classes != source.classes:
         raise InputError(
-            f"{dataset.location} has the classes {dataset.classes}, and the source {source.classes}. Make them equal."
+            f"{dataset.location} has the classes {dataset.classes}, and the model or its training set has "
+            f"{source.classes}. Make them equal."
         )
 
 

@@ -15,7 +15,7 @@ from pixel_adapt.experiments.skies.cover import CoverPrediction
 from pixel_adapt.io.class_masks import IGNORE, write_classes
 from pixel_adapt.io.masks import region_for
 from pixel_adapt.io.pictures import class_overlay
-from pixel_adapt.metrics.cloud_cover import are_clouds
+from pixel_adapt.metrics.cloud_cover import cloud_numbers
 from pixel_adapt.runtime import console
 
 
@@ -37,7 +37,7 @@ def predict(
             except for skies, where its row gets a flag.
     """
     run, options = StoredRun(run_dir, mask), options or PredictOptions()
-    if are_clouds(run.classes):
+    if cloud_numbers(run.classes):
         CoverPrediction(run_dir, run.record, source, output, run.region, options).run(run.load_model, run.classify)
         return
     if options.station:

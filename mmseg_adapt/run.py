@@ -16,7 +16,7 @@ from mmseg_adapt.inference_config import INFERENCE_NAME, inference_config
 from mmseg_adapt.length import Length
 from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save_model, score_model, test_dataset
 from mmseg_adapt.network import as_network
-from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
+from mmseg_adapt.plan import check_class_order, find_weights, fit_adapter, make_plan, valid_region_file, validation_set
 from mmseg_adapt.predict import predict
 from mmseg_adapt.rendered_skies import match_skies_to_target
 from mmseg_adapt.schedules import check_rate_lasts, first_length, stretched
@@ -33,7 +33,7 @@ from pixel_adapt.io.atomic import copy_file, write_text
 from pixel_adapt.io.digests import file_digest
 from pixel_adapt.io.images import write_png
 from pixel_adapt.io.masks import read_valid_region
-from pixel_adapt.metrics.cloud_cover import are_clouds
+from pixel_adapt.metrics.cloud_cover import cloud_numbers
 from pixel_adapt.models.network import Network
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.distributed import on_main_process
@@ -80,6 +80,8 @@ class SegmentationRun(Run):
             check_pipeline("test_pipeline", test.dataset, cfg.test_pipeline)
         if weights:
             load_model(cfg, weights, needed=("backbone.",) if self.trains else INFERENCE_PARTS)
+            if self.trains and is_whole_model(cfg, weights):
+                check_class_order(weights, self.plan.source)
         if not self.trains:
             return
         watched = validation_set(cfg, self.plan)
@@ -148,7 +150,7 @@ class SegmentationRun(Run):
         (self.folder / REGION_NAME).unlink(missing_ok=True)
         if self.region is not None:
             write_png(self.folder / REGION_NAME, self.region)
-        if are_clouds(self.plan.source.classes):
+        if cloud_numbers(self.plan.source.classes):
             footage = self.footage()
             target = self._target_skies if footage and self._target_skies else Survey.of(footage, self.region)
             save_known_frames(self.folder, self.plan, self.adapter, target, self.region)

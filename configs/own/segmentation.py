@@ -1,7 +1,7 @@
 # Copy this file anywhere and fill in your folders. docs/your-segmentation.md walks through it.
 shipped_base = "base_resnet.py"  # it downloads ImageNet weights
 
-_classes = ["background", "object"]  # a mask holds each pixel's place in this list, or 255 to ignore it
+_classes = ["background", "object"]  # in a mask, 0 is the first class, 1 is the second, and 255 is ignored
 
 adapt = dict(
     source=dict(
@@ -10,6 +10,6 @@ adapt = dict(
     ),
     target=dict(
         images="data/camera",  # unlabelled images, or a video
-        # test=dict(images="data/test/images", masks="data/test/classes", classes=_classes),  # to measure what was won
+        # test=dict(images="data/test/images", masks="data/test/classes", classes=_classes),  # to measure the gain
     ),
 )

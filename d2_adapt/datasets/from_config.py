@@ -20,7 +20,7 @@ from pixel_adapt import synthetic
 from pixel_adapt.errors import InputError, unknown_name
 from pixel_adapt.experiments.runs.plan import SAMPLE_PREFIX
 from pixel_adapt.io.cache import cache_entry, cached, code_digest
-from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.image_sets import find_images, find_photos, matching
 from pixel_adapt.io.masks import pair_with_masks, pairing_key
 from pixel_adapt.synthetic.streets.render import write_streets
 
@@ -30,7 +30,8 @@ _READERS = {".xml": load_voc, ".txt": load_yolo}
 
 def image_paths(cfg: CfgNode, key: str) -> list[Path]:
     """The images of the section `key`, such as ADAPT.TARGET."""
-    paths = find_images(_folders(cfg, key)[0], f"{key}.IMAGES: the folder")
+    find = find_images if "LABELS" in _section(cfg, key) else find_photos
+    paths = find(_folders(cfg, key)[0], f"{key}.IMAGES: the folder")
     return matching(paths, _section(cfg, key).MATCH, f"{key}.MATCH")
 
 

@@ -77,9 +77,9 @@ def pick(
     modules: Modules = None,
 ) -> None:
     """Pick the most representative sky frames, and write the model's labels for you to correct."""
-    from pixel_adapt.metrics.cloud_cover import are_clouds
+    from pixel_adapt.metrics.cloud_cover import cloud_numbers
 
-    if (record := read_record(run_dir)).host != "mmsegmentation" or not are_clouds(record.data["classes"]):
+    if (record := read_record(run_dir)).host != "mmsegmentation" or not cloud_numbers(record.data["classes"]):
         raise InputError(f"pick is for skies, and the run in {run_dir} does not segment clouds.")
     _hand_over(record.host, "pick", [run_dir, source, output, target_mask], {"count": count}, modules)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.digests import file_digest
-from pixel_adapt.io.image_sets import find_images, matching
+from pixel_adapt.io.image_sets import find_images_and_videos, matching, outside_folders
 from pixel_adapt.io.images import read_stamp
 from pixel_adapt.io.provenance import Provenance, place_of
 from pixel_adapt.io.video import is_video, read_comment
@@ -79,19 +79,17 @@ def report_failures(failures: Iterable[InputError | None], total: int) -> None:
 
 
 def _images_outside(source: Path, output: Path) -> list[Path]:
-    paths = find_images(source, "The input")
+    paths = find_images_and_videos(source, "The input")
+    if videos := list(filter(is_video, paths)):
+        problem = f"{source} holds videos, such as {videos[0]}. They are not read from a folder"
+        if len(videos) == len(paths):
+            raise InputError(f"{problem}. For predict, give one video at a time.")
+        console.warn(f"{problem}.")
+        paths = [path for path in paths if not is_video(path)]
     if source.resolve() not in output.resolve().parents:
         return paths
     inner = source / output.resolve().relative_to(source.resolve())
     return [path for path in paths if inner not in path.parents]
-
-
-def outside_folders(paths: list[Path], source: Path, names: Collection[str]) -> list[Path]:
-    """Without the images in sub-folders of these names, in any case, unless there are no others."""
-    kept = [path for path in paths if not any(part.lower() in names for part in path.relative_to(source).parts[:-1])]
-    if kept and (folders := sorted({path.parent for path in set(paths) - set(kept)})):
-        console.say(f"Skipping {first_few(folders, 2)}")
-    return kept or paths
 
 
 def _content(path: Path) -> str:

@@ -3,24 +3,27 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pixel_adapt.errors import InputError
+from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.io.digests import digest, seed_for, stamp
 from pixel_adapt.io.headers import Header, read_header
 from pixel_adapt.io.images import image_size, read_image
 from pixel_adapt.io.video import VIDEO_SUFFIXES, codec_and_size, frame_count, is_video, read_frame
+from pixel_adapt.runtime import console
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jfif", ".jp2", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif", ".ppm", ".pgm"}
 )
 # Thumbnail and resource folders that archivers and network drives leave behind.
 _CLUTTER = ("__MACOSX", "@eaDir")
+THUMBNAIL_FOLDERS = ("thumb", "thumbs", "thumbnail", "thumbnails")
+_NO_PHOTOS = (*THUMBNAIL_FOLDERS, "mask", "masks", "labels", "annotation", "annotations", "classes", "gtfine")
 
 
 def find_images(folder: Path, role: str, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> list[Path]:
@@ -34,9 +37,27 @@ def find_images(folder: Path, role: str, suffixes: frozenset[str] = IMAGE_SUFFIX
     return paths
 
 
+def find_images_and_videos(folder: Path, role: str) -> list[Path]:
+    return find_images(folder, role, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+
+
+def find_photos(folder: Path, role: str) -> list[Path]:
+    """The images below a folder that needs no labels, without the masks and thumbnails that may lie beside them."""
+    return outside_folders(find_images(folder, role), folder, _NO_PHOTOS)
+
+
 def find_footage(path: Path, role: str) -> list[Path]:
-    """A video, or all images and videos below a folder."""
-    return [path] if path.is_file() and is_video(path) else find_images(path, role, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    """A video, or all photos and videos below a folder."""
+    is_one = path.is_file() and is_video(path)
+    return [path] if is_one else outside_folders(find_images_and_videos(path, role), path, _NO_PHOTOS)
+
+
+def outside_folders(paths: list[Path], source: Path, names: Collection[str]) -> list[Path]:
+    """Without the images in sub-folders of these names, in any case, unless there are no others."""
+    kept = [path for path in paths if not any(part.lower() in names for part in path.relative_to(source).parts[:-1])]
+    if kept and (folders := sorted({path.parent for path in set(paths) - set(kept)})):
+        console.say(f"Skipping {first_few(folders, 2)}")
+    return kept or paths
 
 
 def _walk(folder: str, suffixes: frozenset[str], ancestors: frozenset[str]) -> Iterator[str]:

@@ -20,7 +20,7 @@ TOO_DARK, BURNT_OUT, UNFAMILIAR = "too dark", "burnt out", "unlike the frames th
 
 @dataclass(frozen=True)
 class SkyFrame:
-    """An RGB frame. `region` says which pixels count; by default a fisheye's disc, or else all."""
+    """An RGB frame. A pixel counts if it is in `region`, and in the disc if the lens is a fisheye."""
 
     pixels: np.ndarray
     region: np.ndarray | None = None
@@ -31,8 +31,8 @@ class SkyFrame:
 
     @cached_property
     def valid(self) -> np.ndarray:
-        chosen = self.disc if self.region is None else self.region
-        return np.ones(self.pixels.shape[:2], bool) if chosen is None else chosen
+        chosen = np.ones(self.pixels.shape[:2], bool) if self.region is None else self.region
+        return inside if self.disc is not None and (inside := chosen & self.disc).any() else chosen
 
     @cached_property
     def _thumbnail(self) -> tuple[np.ndarray, np.ndarray]:

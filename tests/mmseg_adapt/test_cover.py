@@ -135,11 +135,13 @@ def test_what_the_mask_hides_changes_neither_the_exposure_nor_the_colour_refinem
     assert torch.equal(seen[0], seen[2]) and torch.equal(seen[1], seen[3])
 
 
-def test_a_table_of_version_0_3_keeps_its_rows(run):
+def test_a_table_of_version_0_3_keeps_its_rows_and_says_so(run):
     Path("out").mkdir()
     Path("out/cloud_cover.csv").write_text("image,cloud_cover,valid_pixels\nold.png,0.2500,100\n")
     predict(run, Path("day"), Path("out"))
     assert list(table()["old.png"].values())[:4] == ["old.png", "0.2500", "100", ""] and len(table()) == 7
+    assert len({row["model"] for row in table().values()}) == 2
+    assert "2 different models" in Path("out/cloud_cover.html").read_text()
 
 
 def test_a_time_lapse_gets_a_row_for_each_frame_and_belongs_to_its_file(run, skies):

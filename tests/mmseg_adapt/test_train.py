@@ -225,8 +225,15 @@ def test_calibrate_needs_only_a_model_and_a_test_pipeline(story, tmp_path, save)
     run = record(tmp_path / "out")
     measured = record(story[0])["baseline_metrics"]["target"]["mIoU"]
     assert run["forecast"]["baseline"] == pytest.approx(measured, abs=0.1)
-    assert run["forecast"]["adapted"] > measured + 10 and "takes the adapter for the camera" in run["forecast_note"]
+    assert run["forecast"]["adapted"] > measured + 10 and "assumes that the adapter" in run["forecast_note"]
     assert run["data"]["classes"] == ["sky", "cloud"] and (tmp_path / "out/report.html").exists()
+
+
+def test_a_model_with_its_classes_in_another_order_is_refused(story, refusal):
+    weights = torch.load(story[0] / "baseline.pth")
+    weights["meta"]["dataset_meta"]["classes"].reverse()
+    torch.save(weights, "reversed.pth")
+    assert "in the order ['cloud', 'sky']" in refusal("load_from=reversed.pth adapt.adapter=gamma:2")
 
 
 def test_the_default_recipe_starts_from_the_calibrated_model(story, train):

@@ -98,7 +98,7 @@ def check_folder(folder: Path, settings: Mapping[str, Any], may_change: Callable
     if blocking := [key for key in changed if not may_change(key)]:
         raise InputError(
             f"{folder} holds a run that differs in {first_few(blocking)}. Choose another {option}, or delete "
-            "that folder. To train a run for longer, add --resume."
+            "that folder. With --resume, only the run's length and its test sets may change."
         )
 
 

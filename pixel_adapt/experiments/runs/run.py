@@ -238,7 +238,7 @@ class Run(ABC):
         if record.scenario != "adapted" or not adapter:
             return None, "There is no forecast, since only an adapted run with an adapter has one."
         if self.plan.few_shot:
-            return None, "There is no forecast, since what the target's labels teach does not show on source images."
+            return None, "There is no forecast, since this run also trained on labelled images from the camera."
         if not clean:
             return None, f"To get a forecast, name labelled clean test images in {self.spell('source.test')}."
         if adapter.fingerprint() == load("identity").fingerprint():
@@ -246,7 +246,7 @@ class Run(ABC):
         if not baseline:
             return None, "There is no forecast, since the run has no baseline model to check it with."
         source, frames = ImageFiles(self.plan.source.paths), self._target_frames()
-        note = f"The forecast takes the adapter for the camera. To check that, set {self.spell('target.images')}."
+        note = "The forecast assumes that the adapter matches the camera. To check that, give the camera's footage."
         if frames:
             match = on_main_process(lambda: compare_reactions(self.network(baseline), source, adapter, frames))
             if not match.is_alike:

@@ -18,15 +18,15 @@ from pixel_adapt.experiments.skies.station import Station
 from pixel_adapt.experiments.skies.table import COVER_NAME, CoverTable
 from pixel_adapt.io.class_masks import IGNORE, write_classes
 from pixel_adapt.io.digests import digest
+from pixel_adapt.io.image_sets import THUMBNAIL_FOLDERS
 from pixel_adapt.io.masks import scaled_region
 from pixel_adapt.io.pictures import class_overlay
-from pixel_adapt.metrics.cloud_cover import oktas, solid_angle_cover, zenith_angles
+from pixel_adapt.metrics.cloud_cover import cloud_numbers, oktas, solid_angle_cover, zenith_angles
 from pixel_adapt.metrics.sky_frames import UNFAMILIAR, SkyFrame
 from pixel_adapt.runtime import console
 from pixel_adapt.runtime.threads import libraries_on_one_thread, map_in_threads
 from pixel_adapt.version import __version__
 
-THUMBNAIL_FOLDERS = ("thumb", "thumbs", "thumbnail", "thumbnails")
 UNREADABLE, OTHER_SHAPE = "unreadable", "not the shape of the mask"
 THREADS = 8  # frames at once, which bounds memory
 Row = dict[str, object]
@@ -48,6 +48,7 @@ class CoverPrediction:
         options: PredictOptions,
     ) -> None:
         self._station, self._region, self._classes = Station(**options.station), region, record.data["classes"]
+        self._model = f"m{record.weights['sha256'][:8]}"  # the letter keeps a spreadsheet from reading a number
         self._known = read_known_frames(run_dir)
         mask = None if region is None else digest(region.tobytes())
         settings = [__version__, record.weights, record.baseline_weights, mask, repr(asdict(self._station))]
@@ -87,6 +88,10 @@ class CoverPrediction:
             self._table.save()
         if set(flags) == {OTHER_SHAPE}:
             raise InputError("No frame has the shape of the valid-region mask. Draw the mask on one of the frames.")
+        if earlier := sum(row.get("model") != self._model for row in self._table.rows.values()):
+            console.warn(
+                f"{earlier} other rows of {COVER_NAME} come from another model. Its column `model` tells which."
+            )
         if pictures:
             page.write(list(self._table.rows.values()))
         counts = [f"{flag}: {flags.count(flag)}" for flag in dict.fromkeys(flags) if flag]
@@ -107,7 +112,8 @@ class CoverPrediction:
     def _measure(self, frame: InputFrame, models: Mapping[str, Any], classify: Classify) -> tuple[Row, Panels]:
         """Write the frame's masks. Returns its row, and the panels of its overlay."""
         job = self._job
-        row = self._station.time_columns(frame.path, frame.number, float(job.rate)) | {"provenance": job.stamp(frame)}
+        row = self._station.time_columns(frame.path, frame.number, float(job.rate))
+        row |= {"model": self._model, "provenance": job.stamp(frame)}
         sky, flag = read_sky(frame, self._region)
         flag = flag or (UNFAMILIAR if self._known and not self._known.are_like(sky) else None)
         if flag:
@@ -126,11 +132,13 @@ class CoverPrediction:
     def _cover_columns(self, sky: SkyFrame, labels: np.ndarray) -> dict[str, object]:
         counts = np.bincount(labels[sky.valid], minlength=len(self._classes))
         shares = dict(zip(self._table.class_columns, counts[1:] / counts.sum(), strict=False))
-        shares["cloud_cover"] = cover = counts[1:].sum() / counts.sum()
+        clouds = cloud_numbers(self._classes)
+        shares["cloud_cover"] = cover = counts[clouds].sum() / counts.sum()
         row: dict[str, object] = {"valid_pixels": counts.sum()}
         if sky.disc is not None:
             zenith = zenith_angles(sky.disc, self._station.field_of_view)
-            if (by_angle := solid_angle_cover(labels, sky.valid, zenith, self._station.max_zenith)) is not None:
+            is_cloud = np.isin(np.arange(256), clouds)[labels]
+            if (by_angle := solid_angle_cover(is_cloud, sky.valid, zenith, self._station.max_zenith)) is not None:
                 shares["solid_angle_cover"] = cover = by_angle
                 row["max_zenith"] = f"{self._station.max_zenith:g}"
         return row | {key: f"{share:.4f}" for key, share in shares.items()} | {"oktas": oktas(cover)}

@@ -50,6 +50,7 @@ class CoverPage:
             self._job.output / PAGE_NAME,
             "cloud_cover.html",
             total=len(rows),
+            models=len({row.get("model") for row in rows}),
             mean=None if np.isnan(covers).all() else np.nanmean(covers),
             plot=embedded(_plot(rows)),
             reasons=Counter(row["flag"] for row in flagged),

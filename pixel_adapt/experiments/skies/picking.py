@@ -9,9 +9,8 @@ from scipy.spatial.distance import cdist
 from pixel_adapt.errors import InputError
 from pixel_adapt.experiments.runs.plan import evenly_spaced
 from pixel_adapt.experiments.runs.prediction import InputFrame
-from pixel_adapt.experiments.skies.cover import THUMBNAIL_FOLDERS, read_sky
+from pixel_adapt.experiments.skies.cover import read_sky
 from pixel_adapt.io.atomic import atomic_path
-from pixel_adapt.io.batches import outside_folders
 from pixel_adapt.io.class_masks import write_classes
 from pixel_adapt.io.image_sets import ImageFiles, find_footage
 from pixel_adapt.io.images import write_png
@@ -47,7 +46,7 @@ def pick_frames(
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise InputError(f"{output} exists, and may hold your corrections. Choose a new folder.")
     paths = find_footage(source, "The input")
-    images = ImageFiles(evenly_spaced(outside_folders(paths, source, THUMBNAIL_FOLDERS), MAX_CANDIDATES))
+    images = ImageFiles(evenly_spaced(paths, MAX_CANDIDATES))
 
     def frame_at(index: int) -> InputFrame:
         path, number, total = images.frames[index]
@@ -76,5 +75,6 @@ def pick_frames(
             write_labelme((folder / "images" / name).with_suffix(".json"), name.name, labels, classes)
     console.say(
         f"{count} model-labelled frames are in {output}. Correct the JSON files in LabelMe, or the masks in an image "
-        "editor. Then name them in adapt.target.few_shot."
+        "editor. For the JSON files, then set adapt.target.few_shot to "
+        f"dict(type='LabelMeDataset', folder={str(output / 'images')!r}, classes={classes})"
     )

@@ -12,7 +12,7 @@ from pixel_adapt.io.spreadsheets import as_text, write_csv
 COVER_NAME = "cloud_cover.csv"
 LATER_COLUMNS = (
     *("flag", "solid_angle_cover", "max_zenith", "oktas"),
-    *("time", "time_zone", "time_source", "sun_elevation", "provenance"),
+    *("time", "time_zone", "time_source", "sun_elevation", "model", "provenance"),
 )
 
 

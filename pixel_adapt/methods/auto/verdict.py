@@ -50,7 +50,7 @@ def verdict(
             f"The sets differ in {after.name_clear()}, but their scenes can explain that. The adapter changes nothing."
         )
     elif not (before.is_clear or remains):
-        note = "Chance could explain the measured gap, but the fit found these changes. Calibrate or train with them."
+        note = "The gap between the sets is small enough to be chance, but the fit found these effects. Use them."
     elif not remains and after.share_of(before) > 1 - MOSTLY:
         note = f"{closed} The scenes of the two sets can explain the rest. Calibrate or train with it."
     elif left <= 1 - MOSTLY:

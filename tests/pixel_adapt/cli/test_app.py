@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pixel_adapt import load
+from pixel_adapt import InputError, load
 from pixel_adapt.cli.app import main
+from pixel_adapt.io.batches import Batch
 from pixel_adapt.io.digests import digest, file_digest
+from pixel_adapt.io.image_sets import find_footage
 from pixel_adapt.io.images import write_png
 from pixel_adapt.methods.camera.codecs.detection import detect_codec
 from pixel_adapt.metrics.image_samples import sample_images
@@ -155,3 +157,16 @@ def test_skies_then_a_labelled_colour_fit_then_a_lut(run, tmp_path):
     assert run(f"fit {folders} --method color-plus --preset style --output look")[0] == 0
     assert run("lut --adapter look --input source/images/sky_0_000000.png --output a.cube")[0] == 0
     assert len((tmp_path / "a.cube").read_text().splitlines()) == 2 + 33**3
+
+
+def test_masks_and_thumbnails_beside_the_photos_are_not_fitted_on(tmp_path, scene, save):
+    for folder in ("images", "Masks", "day/thumbnails"):
+        save(tmp_path / folder / "a.png", scene)
+    assert find_footage(tmp_path, "") == [tmp_path / "images/a.png"]
+    assert find_footage(tmp_path / "Masks", "") == [tmp_path / "Masks/a.png"]
+
+
+def test_a_folder_of_videos_is_no_batch_of_images(tmp_path, scenes, save_video):
+    save_video(tmp_path / "in/a.mp4", scenes[:2])
+    with pytest.raises(InputError, match="one video at a time"):
+        Batch("predict", tmp_path / "in", tmp_path / "out")

@@ -64,6 +64,8 @@ def test_a_fit_saw_test_images_if_it_had_copies_of_them(tmp_path, scenes, save, 
     assert saw(shutil.copy(paths[1], tmp_path / "renamed.bmp")) is True
     assert saw(clean=paths[:1]) is True
     assert saw(save(tmp_path / "converted/1.png", scenes[1])) is True
+    assert saw(save(tmp_path / "darker/1.png", scenes[1] // 3)) is True
+    assert saw(save(tmp_path / "blank/1.png", scenes[1] * 0), save(tmp_path / "other/1.png", scenes[8])) is False
     monkeypatch.setattr(copies, "file_digest", lambda path: pytest.fail(f"{path} was read whole"))
     assert saw(tmp_path / "gone.png") is False
 

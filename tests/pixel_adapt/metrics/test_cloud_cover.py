@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pixel_adapt.metrics.cloud_cover import oktas, solid_angle_cover, zenith_angles
+from pixel_adapt.metrics.cloud_cover import cloud_numbers, oktas, solid_angle_cover, zenith_angles
 from pixel_adapt.metrics.fisheye import fisheye_disc
 from pixel_adapt.metrics.sky_frames import BURNT_OUT, TOO_DARK, KnownFrames, SkyFrame
 from pixel_adapt.models.color_refinement import refined_by_color
@@ -68,3 +68,24 @@ def test_colour_moves_a_coarse_masks_edges_to_the_clouds_and_leaves_a_clear_sky_
     assert ((coarse > 0) != is_cloud).mean() > 0.1
     assert ((refined_by_color(image, coarse, valid) > 0) != is_cloud).mean() < 0.01
     assert refined_by_color(image, np.full((64, 64), -1.0), valid).max() < 0
+
+
+def test_a_mask_over_a_clock_does_not_make_a_fisheyes_corners_count():
+    image, region = render_sky(0, 128, 128, "all-sky")[0], np.indices((128, 128))[0] > 20
+    assert np.array_equal(SkyFrame(image, region).valid, SkyFrame(image).valid & region)
+    assert not SkyFrame(image, region).valid[-1, -1]
+
+
+@pytest.mark.parametrize(
+    ("names", "numbers"),
+    [
+        ("sky cloud", [1]),
+        ("clear thin thick", [1, 2]),
+        ("sky Cloud contamination", [1]),
+        ("background cloud sky cloud_shadow", [1]),
+        ("sky road other", []),
+        ("vessel thin thick", []),
+    ],
+)
+def test_only_classes_that_name_a_cloud_count_as_cloud(names, numbers):
+    assert cloud_numbers(names.split()) == numbers
