@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import TypeVar
 
@@ -49,9 +50,8 @@ def read_footage(
     is_frame = is_full_size([one.shape for one in seen])
     report_skipped([f"{frame_name(images, one.index)} is a thumbnail" for one in compress(seen, ~is_frame)], role)
     seen = list(compress(seen, is_frame))
-    shown = scene_region([one.maps for one in seen])
 
-    def read(numbered: tuple[_Seen, int]) -> Kept | None:
+    def read(shown: np.ndarray, numbered: tuple[_Seen, int]) -> Kept | None:
         one, scene = numbered
         image, valid = images[one.index] if one.image is None else one.image, region
         if not shown.all():
@@ -59,8 +59,13 @@ def read_footage(
             valid = valid if region is None else valid & region
         return keep(SampledImage(one.index, image, valid, np.random.default_rng([one.index, seed])), scene)
 
-    scenes = scene_numbers([one.maps.brightness for one in seen], shown)
-    return [kept for kept in map_in_threads(read, zip(seen, scenes, strict=True), 4) if kept is not None]
+    def read_all(shown: np.ndarray) -> list[Kept]:
+        numbered = zip(seen, scene_numbers([one.maps.brightness for one in seen], shown), strict=True)
+        return [kept for kept in map_in_threads(partial(read, shown), numbered, 4) if kept is not None]
+
+    # In a very small frame, leaving out one even row of sky leaves no room for a crop.
+    shown = scene_region([one.maps for one in seen])
+    return read_all(shown) or read_all(np.ones_like(shown))
 
 
 def scene_numbers(thumbnails: Sequence[np.ndarray], shown: np.ndarray) -> list[int]:

@@ -93,3 +93,8 @@ def test_a_video_gives_its_codec_and_its_camera(scenes, tmp_path, save_video, en
     frames = [load("blur:2")(scene) for scene in scenes[16:32]]
     levels, _ = found(scenes[:16], save_video(tmp_path / "clip.mp4", frames, encoder, qp="34"))
     assert (levels["blur"], levels[name]) == (pytest.approx(2, rel=0.25), pytest.approx(34, abs=6))
+
+
+def test_frames_of_the_smallest_size_are_measured_although_their_top_row_is_even(scenes):
+    frames = [np.vstack([np.full((2, 128, 3), 200, np.uint8), scene[-62:, :128]]) for scene in scenes[:8]]
+    assert len(sample_images(frames, "source", 0)) == 8
