@@ -61,7 +61,7 @@ def test_one_view_at_night_is_few_scenes():
 def test_blank_burnt_out_damaged_and_thumbnail_files_are_skipped_and_named(scenes, tmp_path, save):
     for number, shot in enumerate(shots(scenes[16:32])):
         save(tmp_path / f"{number}.png", shot)
-        save(tmp_path / f"thumbnails/{number}.jpg", shot[::4, ::4])
+        save(tmp_path / f"small/{number}.jpg", shot[::4, ::4])
     for name, level in (("black", 0), ("white", 255)):
         save(tmp_path / f"{name}.png", with_clock([np.full_like(shot, level)])[0])
     (tmp_path / "empty.jpg").touch()
