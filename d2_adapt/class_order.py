@@ -11,7 +11,7 @@ from detectron2.structures import Boxes, BoxMode, pairwise_iou
 from scipy.optimize import linear_sum_assignment
 
 from d2_adapt.config import with_values
-from d2_adapt.datasets.dataset import Dataset, Record
+from d2_adapt.datasets.dataset import Dataset, Record, normalized_names
 from d2_adapt.mappers import build_mapper
 from d2_adapt.tasks import PROPOSALS, instances_of, task_of
 from d2_adapt.weights import load_model
@@ -26,17 +26,19 @@ CLEARLY_MORE = 4  # objects that another order gets right
 def known_classes(cfg: CfgNode) -> list[list[str]]:
     """What may be the names of the trained model's classes in order, the most trusted first."""
     if cfg.ADAPT.CLASSES or cfg.ADAPT.CLEAN.MAX_ITER > 0:
-        return [Dataset([], list(cfg.ADAPT.CLASSES), "").classes]
+        return [normalized_names(cfg.ADAPT.CLASSES)]
     registered = MetadataCatalog.get(cfg.DATASETS.TRAIN[0]).get("thing_classes", []) if cfg.DATASETS.TRAIN else []
     return [recorded_classes(Path(cfg.MODEL.WEIGHTS).expanduser(), "classes"), list(registered)]
 
 
 def in_models_order(cfg: CfgNode, source: Dataset) -> Dataset:
-    used = {source.classes[item["category_id"]] for record in source.records for item in record["annotations"]}
-    for names in () if source.stuff else known_classes(cfg):
+    if source.stuff:
+        return source
+    used = source.used_classes
+    for names in known_classes(cfg):
         if names and used <= set(names):
             return source.with_classes(names)
-    if cfg.ADAPT.CLASSES and not source.stuff:
+    if cfg.ADAPT.CLASSES:
         lacking = first_few(sorted(used - set(cfg.ADAPT.CLASSES)))
         raise InputError(f"ADAPT.CLASSES lacks {lacking}, which {source.location} has. List all the model's classes.")
     return source

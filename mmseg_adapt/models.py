@@ -21,7 +21,7 @@ from mmseg_adapt.checkpoints import read_checkpoint
 from mmseg_adapt.config_history import lookup
 from mmseg_adapt.metric import ClassScoresMetric
 from mmseg_adapt.pipelines import Pipeline, with_adapter, with_full_size_labels
-from mmseg_adapt.plan import Dataset
+from mmseg_adapt.plan import Dataset, dataset_meta
 from pixel_adapt.errors import InputError, first_few
 from pixel_adapt.experiments.runs.plan import TestSet
 from pixel_adapt.experiments.runs.record import Scores
@@ -46,6 +46,16 @@ def load_model(cfg: Config, path: Path, needed: tuple[str, ...] = INFERENCE_PART
 def is_whole_model(cfg: Config, path: Path) -> bool:
     """Whether the file holds a trained model of this config, and not only its backbone."""
     return not _with_weights(cfg, path, INFERENCE_PARTS)[1]
+
+
+def check_class_order(cfg: Config, weights: Path, dataset: Dataset) -> None:
+    """A trained head knows its classes only by number."""
+    trained = list(dataset_meta(weights).get("classes") or ())
+    if trained != dataset.classes and sorted(trained) == sorted(dataset.classes) and is_whole_model(cfg, weights):
+        raise InputError(
+            f"{weights} was trained with the classes in the order {trained}, and {dataset.location} has "
+            f"{dataset.classes}. Number the labels as the model does. For a folder of masks, label_values does that."
+        )
 
 
 def _with_weights(cfg: Config, path: Path, needed: tuple[str, ...]) -> tuple[Any, list[str]]:

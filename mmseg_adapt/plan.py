@@ -126,7 +126,7 @@ class UnlabeledImages(Dataset):
         self.location, self.masks = str(folder), None
         if not (weights := find_weights(cfg)):
             raise InputError("There is no model to calibrate. Set load_from to a trained one.")
-        known = _dataset_meta(weights)
+        known = dataset_meta(weights)
         known = (
             {"classes": tests[0].classes, "palette": tests[0].palette} if tests and not known.get("classes") else known
         )
@@ -139,18 +139,8 @@ class UnlabeledImages(Dataset):
         return digest([self.classes, content_digest(self.paths, lambda path: ([path], None))])
 
 
-def _dataset_meta(weights: Path) -> dict[str, Any]:
+def dataset_meta(weights: Path) -> dict[str, Any]:
     return (read_checkpoint(weights).get("meta") or {}).get("dataset_meta") or {}
-
-
-def check_class_order(weights: Path, dataset: Dataset) -> None:
-    """A trained head knows its classes only by number."""
-    trained = list(_dataset_meta(weights).get("classes") or ())
-    if trained != dataset.classes and sorted(trained) == sorted(dataset.classes):
-        raise InputError(
-            f"{weights} was trained with the classes in the order {trained}, and {dataset.location} has "
-            f"{dataset.classes}. Number the labels as the model does. For a folder of masks, label_values does that."
-        )
 
 
 def find_weights(cfg: Config) -> Path | None:

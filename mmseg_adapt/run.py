@@ -14,9 +14,17 @@ from mmseg_adapt.config_keys import DEFAULT_HOOKS, KEYS, SCHEDULE_LENGTH, USED_K
 from mmseg_adapt.heads import fit_class_weights, ignored_label, with_class_count
 from mmseg_adapt.inference_config import INFERENCE_NAME, inference_config
 from mmseg_adapt.length import Length
-from mmseg_adapt.models import INFERENCE_PARTS, is_whole_model, load_model, save_model, score_model, test_dataset
+from mmseg_adapt.models import (
+    INFERENCE_PARTS,
+    check_class_order,
+    is_whole_model,
+    load_model,
+    save_model,
+    score_model,
+    test_dataset,
+)
 from mmseg_adapt.network import as_network
-from mmseg_adapt.plan import check_class_order, find_weights, fit_adapter, make_plan, valid_region_file, validation_set
+from mmseg_adapt.plan import find_weights, fit_adapter, make_plan, valid_region_file, validation_set
 from mmseg_adapt.predict import predict
 from mmseg_adapt.rendered_skies import match_skies_to_target
 from mmseg_adapt.schedules import check_rate_lasts, first_length, stretched
@@ -80,8 +88,8 @@ class SegmentationRun(Run):
             check_pipeline("test_pipeline", test.dataset, cfg.test_pipeline)
         if weights:
             load_model(cfg, weights, needed=("backbone.",) if self.trains else INFERENCE_PARTS)
-            if self.trains and is_whole_model(cfg, weights):
-                check_class_order(weights, self.plan.source)
+            if self.trains:
+                check_class_order(cfg, weights, self.plan.source)
         if not self.trains:
             return
         watched = validation_set(cfg, self.plan)

@@ -32,8 +32,7 @@ class Dataset:
     """Each class's id in its COCO file."""
 
     def __post_init__(self) -> None:
-        # Names that look the same must match, however a tool or a system stored them.
-        object.__setattr__(self, "classes", [normalize("NFC", str(name)).strip() for name in self.classes])
+        object.__setattr__(self, "classes", normalized_names(self.classes))
 
     @property
     def paths(self) -> list[Path]:
@@ -43,6 +42,11 @@ class Dataset:
     def objects(self) -> list[dict[str, Any]]:
         """The annotations that training uses."""
         return [item for record in self.records for item in record["annotations"] if not item.get("iscrowd")]
+
+    @property
+    def used_classes(self) -> set[str]:
+        """Those that have a label."""
+        return {self.classes[item["category_id"]] for record in self.records for item in record["annotations"]}
 
     @property
     def stuff(self) -> list[str]:
@@ -64,8 +68,7 @@ class Dataset:
             return self
         if self.stuff:
             raise InputError(f"{self.location} must list the classes of the training set, in the same order.")
-        used = {self.classes[item["category_id"]] for record in self.records for item in record["annotations"]}
-        if unknown := sorted(used - set(classes)):
+        if unknown := sorted(self.used_classes - set(classes)):
             raise InputError(
                 f"{self.location} has classes that the source's training set lacks: {first_few(unknown)}. It has "
                 f"{first_few(classes)}. Use the same names; for mask PNGs, the name is ADAPT.MASK_CLASS."
@@ -94,6 +97,11 @@ class Dataset:
             DatasetCatalog.register(name, lambda: records)
             MetadataCatalog.get(name).set(thing_classes=self.classes, **self.metadata)
         return name
+
+
+def normalized_names(names: Sequence[object]) -> list[str]:
+    """Names that look the same must match, however a tool or a system stored them."""
+    return [normalize("NFC", str(name)).strip() for name in names]
 
 
 def with_distinct_names(dataset: Dataset) -> Dataset:
